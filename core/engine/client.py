@@ -1,0 +1,101 @@
+"""Drives the runner process."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from core.child import Child, ChildDied
+from core.engine.build_log import BuildLog
+from core.engine.toolchain import Gpu, Toolchain
+from core.errors import MissingRequirement, UsageError
+from core.events import Emit, LogLine, Progress, Severity
+from core.folders import RUNNER_PACKAGES
+from core.runner.locate import Installation, candidate_pythons, find_installation
+from core.runner.protocol import Message, RequestError
+
+_START_SECONDS = 120
+_INSTALL = "On a Jetson, run sudo apt install nvidia-jetpack. On a PC, run scripts/setup."
+
+
+class RunnerClient:
+    """One runner for a whole job. If it dies, the next call starts another."""
+
+    def __init__(self, python: str | None, plugins: Sequence[Path], emit: Emit) -> None:
+        self._installation = _locate(python)
+        self._plugins = [str(path.absolute()) for path in plugins]
+        self._emit = emit
+        self._child: Child | None = None
+        self._toolchain: Toolchain | None = None
+        self.log = BuildLog()
+
+    @property
+    def toolchain(self) -> Toolchain:
+        return self._toolchain or self._start()[1]
+
+    def call(self, command: str, timeout: float | None = None, **arguments: Any) -> Any:
+        """Raises RequestError if the command failed and ChildDied if the runner did."""
+        child = self._child if self._child and self._child.alive else self._start()[0]
+        self.log = BuildLog()
+        return child.call(command, arguments, self._on_event, timeout)
+
+    def close(self) -> None:
+        """Also the way to get a fresh CUDA context after a fault on the GPU."""
+        if self._child:
+            self._child.close()
+            self._child = None
+
+    def _start(self) -> tuple[Child, Toolchain]:
+        self.close()
+        python, module = self._installation
+        child = self._child = Child(python, "core.runner", lambda text: self._emit(LogLine(Severity.INFO, text)))
+        request = {"module": module, "packages": str(RUNNER_PACKAGES), "plugins": self._plugins}
+        try:
+            facts = child.call("start", request, self._on_event, _START_SECONDS)
+        except RequestError as error:
+            if error.kind == "plugin":
+                raise UsageError(
+                    f"A plugin library did not load: {error.message}.", "Build it for this machine and this TensorRT."
+                ) from error
+            raise _broken(python, error.message) from error
+        except ChildDied as death:
+            raise _broken(python, "it hung" if death.timed_out else str(death), death.last_output) from death
+        gpu = facts.pop("gpu")
+        self._toolchain = Toolchain(python=python, gpu=Gpu(**gpu) if gpu else None, **facts)
+        return child, self._toolchain
+
+    def _on_event(self, message: Message) -> None:
+        if message["event"] == "progress":
+            self.log.reports_progress = True
+            self._emit(Progress(message["fraction"], message["detail"]))
+            return
+        self._emit(LogLine(Severity[message["severity"].upper()], message["text"]))
+        if progress := self.log.follow(message["text"]):
+            self._emit(progress)
+
+
+def probe_toolchain(python: str | None, emit: Emit) -> Toolchain:
+    runner = RunnerClient(python, (), emit)
+    try:
+        return runner.toolchain
+    finally:
+        runner.close()
+
+
+def _locate(python: str | None) -> Installation:
+    pythons = candidate_pythons()
+    if python:
+        found = shutil.which(os.path.expanduser(python))
+        if not found:
+            raise UsageError(f"There is no Python at {python}.", "Give --python the path of a Python program.")
+        pythons = [os.path.abspath(found)]
+    installation = find_installation(pythons)
+    if not installation:
+        raise MissingRequirement(f"TensorRT is not installed for {' or '.join(pythons)}.", _INSTALL)
+    return installation
+
+
+def _broken(python: str, reason: str, details: Sequence[str] = ()) -> MissingRequirement:
+    next_step = "Run sudo apt install nvidia-l4t-dla-compiler." if "nvdla" in reason else _INSTALL
+    return MissingRequirement(f"TensorRT is installed for {python} but does not start: {reason}.", next_step, details)

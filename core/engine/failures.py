@@ -1,0 +1,133 @@
+"""Turns what went wrong in the runner into a cause and a next step."""
+
+import re
+import signal
+
+import onnx
+
+from core.child import ChildDied
+from core.engine.build_log import BuildLog
+from core.engine.toolchain import Toolchain
+from core.errors import Failure, MissingRequirement, Refused, UsageError
+from core.model.walk import all_nodes, node_label
+from core.runner.protocol import Message, RequestError
+
+_FREE_MEMORY = "Close other programs, or lower the workspace or the largest shape."
+_OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemory|insufficient memory|memory is insufficient|NvMapMem", re.I)
+_NO_IMPORTER = re.compile(r"Plugin not found|No importer registered|could not find plugin|^false$", re.I)
+# Source locations and error codes, which tell a user nothing.
+_NOISE = re.compile(
+    r"\[\w+\.\w+::[^\]]*\] ?|(\w+::\w+: )?Error Code \d+: |^\d+: |Assertion failed: |Invalid Node - \S*\s"
+    r"| ?In \w+ at /\S+:\d+|Cuda Runtime \(.*"
+)
+
+
+class ParserRefusal(Refused):
+    """The parser rejected the model, which no other precision or setting will change."""
+
+
+def tidy(message: str) -> str:
+    """TensorRT's message without its source locations, and without the condition of an assertion that has words."""
+    worded = re.search(r'(?:&& |!)"(.+)"', message)
+    text = worded[1].replace('" "', "") if worded else _NOISE.sub("", message)
+    text = " ".join(text.split())
+    wrapped = re.fullmatch(r"(?:Internal|API Usage) Error \((.*?)\)?", text)
+    return (wrapped[1] if wrapped else text).strip(" .")
+
+
+def ran_out_of_memory(error: RequestError | ChildDied) -> bool:
+    if isinstance(error, ChildDied):
+        return error.signal == signal.SIGKILL and not error.timed_out
+    return error.kind == "memory" or bool(_OUT_OF_MEMORY.search(f"{error.message} {error.details}"))
+
+
+def reason_of(error: RequestError | ChildDied) -> str:
+    """A clause that can follow a colon."""
+    if ran_out_of_memory(error):
+        return "memory ran out"
+    if isinstance(error, ChildDied):
+        return "TensorRT stopped answering" if error.timed_out else f"TensorRT crashed ({error})"
+    return tidy(error.message)
+
+
+def explain_build(
+    error: RequestError | ChildDied, model: onnx.ModelProto, toolchain: Toolchain, log: BuildLog
+) -> Failure:
+    if isinstance(error, ChildDied):
+        return _explain_death(error, toolchain, log)
+    if error.kind == "parse":
+        return _explain_parse(error, model, toolchain)
+    if error.kind == "no-gpu":
+        return MissingRequirement(
+            f"{toolchain.name} needs a GPU to build, and none is available: {error.message}.",
+            "Check the NVIDIA driver; enginesmith doctor shows what was found.",
+        )
+    if error.kind == "shape-values":
+        return UsageError(
+            f"The values of the input {error.message} decide shapes in this model, and TensorRT needs their range.",
+            "Export the model with that input as a constant.",
+        )
+    details = [str(line) for line in error.details if error.kind == "build" and tidy(str(line))]
+    if ran_out_of_memory(error):
+        return Refused(f"{toolchain.name} ran out of memory while building.", _FREE_MEMORY, [error.message, *details])
+    return Refused(
+        f"{toolchain.name} could not build the model: {tidy(error.message)}.",
+        "Try fixed shapes or a larger workspace; otherwise change the part of the model that is named.",
+        details[:3],
+        _nodes_named_in(error.message, model),
+    )
+
+
+def _explain_death(death: ChildDied, toolchain: Toolchain, log: BuildLog) -> Failure:
+    if ran_out_of_memory(death):
+        return Refused(
+            "The system killed the build, which usually means that memory ran out.",
+            f"{_FREE_MEMORY} On a Jetson, adding swap helps too.",
+        )
+    where, nodes = "building the engine", []
+    if log.parsing:
+        where, nodes = f"reading the {log.parsing[1]} node '{log.parsing[0]}'", [log.parsing[0]]
+    elif log.timing:
+        where = f"timing the layer '{log.timing}'"
+    return Refused(
+        f"{toolchain.name} crashed ({death}) while {where}.",
+        "That is a fault in TensorRT or a plugin. Replace that part of the model, or use a newer TensorRT.",
+        death.last_output,
+        nodes,
+    )
+
+
+def _explain_parse(error: RequestError, model: onnx.ModelProto, toolchain: Toolchain) -> Failure:
+    problems = [detail for detail in error.details if isinstance(detail, dict)]
+    found = [(_node_of(problem, model), tidy(problem["text"])) for problem in problems] or [(None, tidy(error.message))]
+    lines = list(dict.fromkeys(_parse_sentence(node, text, toolchain) for node, text in found))
+    if _NO_IMPORTER.search(found[0][1]):
+        next_step = "Load a plugin library that provides it (--plugin), or export the model without that operator."
+    else:
+        next_step = "Change that part of the model and export it again, or use a newer TensorRT."
+    return ParserRefusal(lines[0], next_step, lines[1:], [node_label(node) for node, _ in found if node])
+
+
+def _parse_sentence(node: onnx.NodeProto | None, text: str, toolchain: Toolchain) -> str:
+    if node is None:
+        return f"{toolchain.name} cannot read the model: {text}."
+    if _NO_IMPORTER.search(text):
+        return f"{toolchain.name} has no {node.op_type} operator, which the node '{node_label(node)}' needs."
+    return f"{toolchain.name} cannot read the {node.op_type} node '{node_label(node)}': {text}."
+
+
+def _node_of(problem: Message, model: onnx.ModelProto) -> onnx.NodeProto | None:
+    if problem["name"]:
+        named = next((node for node in all_nodes(model.graph.node) if node.name == problem["name"]), None)
+        if named:
+            return named
+    # Errors about inputs and weights carry the index of that input or weight instead.
+    about_node = not re.search(
+        r"importIn(put|itializer)|import initializer|deserializeOnnx", problem["text"] + problem["function"]
+    )
+    return model.graph.node[problem["index"]] if about_node and 0 <= problem["index"] < len(model.graph.node) else None
+
+
+def _nodes_named_in(message: str, model: onnx.ModelProto) -> list[str]:
+    words = set(re.split(r"[\s,\[\](){}'\"+]+|: |\.\.\.", message))
+    return [node.name for node in all_nodes(model.graph.node) if node.name and node.name in words]

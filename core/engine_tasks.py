@@ -1,0 +1,127 @@
+"""Tasks on an engine that already exists."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.engine.builder import port_specs
+from core.engine.client import RunnerClient
+from core.engine.exercise import Engine
+from core.engine.header import read_header
+from core.engine.timings import Timings
+from core.errors import Refused, UsageError
+from core.events import Emit, Note, Stage, StageStarted
+from core.machine import power_mode
+from core.model.usage import InputUse
+from core.record import EngineRecord, read_record
+from core.runner.protocol import Message
+from core.settings import Precision, Settings, check_settings
+from core.shapes.ranges import InputRange, Range
+from core.subject import open_subject
+from core.units import some_of
+from core.verify.inputs import make_inputs
+from core.verify.judge import limits_for
+from core.verify.verdict import Verdict, not_run
+
+
+@dataclass(frozen=True)
+class EngineSummary:
+    path: Path
+    size_bytes: int
+    built_by: str
+    record: EngineRecord | None
+    record_problem: str
+
+
+@dataclass(frozen=True)
+class Profile:
+    tensorrt: str
+    gpu: str
+    power_mode: str | None
+    ranges: tuple[InputRange, ...]
+    timings: Timings
+
+
+def summarise_engine(path: Path) -> EngineSummary:
+    """From its header and record alone: an engine is executable code, so it is not loaded just to be looked at."""
+    if not path.is_file():
+        raise Refused(f"There is no file {path}.", "Check the path.")
+    header = read_header(path)
+    if not header:
+        raise Refused(f"{path.name} is not a plain TensorRT engine.", "Make one with enginesmith convert.")
+    try:
+        record, problem = read_record(path), ""
+    except Refused as failure:
+        record, problem = None, failure.cause
+    return EngineSummary(path, path.stat().st_size, record.tensorrt if record else str(header), record, problem)
+
+
+def verify_engine(path: Path, model: Path | None, settings: Settings, emit: Emit) -> Verdict:
+    """Against `model`, or else the model in the engine's record. `settings.precision` chooses the limits."""
+    summary = summarise_engine(path)
+    record = summary.record
+    with open_subject(model or _recorded_model(summary), emit) as subject:
+        now = subject.identity
+        if record and (now.sha256, now.weights_sha256) != (record.model.sha256, record.model.weights_sha256):
+            changed = f"{now.path.name} is not the file that this engine was built from."
+            if not model:
+                raise Refused(changed, "Convert it again, or name it with --model to compare all the same.")
+            emit(Note(changed, important=True))
+        with contextlib.closing(_runner_for(summary, settings, emit)) as runner:
+            emit(StageStarted(Stage.VERIFY))
+            engine = Engine(runner, path, record.settings.dla_core if record else None)
+            ranges = _ranges_of(engine.load())
+            needed, taken = [use.spec.name for use in subject.uses], [item.name for item in ranges]
+            if record:
+                ranges = record.ranges
+            if set(needed) != {item.name for item in ranges}:
+                raise Refused(f"The engine takes {some_of(taken)}, but the model takes {some_of(needed)}.")
+            cases = subject.reference.cases(ranges)
+            if not cases:
+                return not_run(subject.reference.problem)
+            precision = settings.precision
+            if precision is Precision.AUTO:
+                precision = record.precision if record else Precision.FP16
+            return engine.verify(cases, limits_for(subject.model, precision), emit)
+
+
+def profile_engine(path: Path, settings: Settings, emit: Emit) -> Profile:
+    summary = summarise_engine(path)
+    with contextlib.closing(_runner_for(summary, settings, emit)) as runner:
+        emit(StageStarted(Stage.PROFILE))
+        engine = Engine(runner, path, summary.record.settings.dla_core if summary.record else None)
+        ports = engine.load()
+        ranges = _ranges_of(ports)
+        timings = engine.measure(make_inputs([InputUse(spec) for spec in port_specs(ports["inputs"])], ranges))
+        gpu = runner.toolchain.gpu
+        return Profile(runner.toolchain.name, gpu.name if gpu else "", power_mode(), ranges, timings)
+
+
+def _runner_for(summary: EngineSummary, settings: Settings, emit: Emit) -> RunnerClient:
+    check_settings(settings)
+    # A record is only a text file, so the libraries that it names are never loaded unasked.
+    if summary.record and summary.record.settings.plugins and not settings.plugins:
+        names = some_of([str(plugin) for plugin in summary.record.settings.plugins])
+        raise UsageError(f"{summary.path.name} was built with plugins: {names}.", "Give each with --plugin.")
+    return RunnerClient(settings.python, settings.plugins, emit)
+
+
+def _recorded_model(summary: EngineSummary) -> Path:
+    if not summary.record:
+        cause = summary.record_problem or f"{summary.path.name} has no record that names its model."
+        raise UsageError(cause, "Name the model with --model.")
+    recorded = summary.record.model.path
+    for path in (recorded, summary.path.with_name(recorded.name)):
+        if path.is_file():
+            return path
+    raise UsageError(f"The model {recorded} is no longer there.", "Name it with --model.")
+
+
+def _ranges_of(ports: Message) -> tuple[InputRange, ...]:
+    def as_range(corners: list[list[int]]) -> Range:
+        return Range(*map(tuple, corners))
+
+    return tuple(
+        InputRange(port["name"], as_range(port["shapes"]), as_range(port["values"]) if port["values"] else None)
+        for port in ports["inputs"]
+    )

@@ -1,0 +1,77 @@
+"""A temporary folder in which every version of a model shares one copy of the large weights.
+
+Graphs then stay small enough to copy, infer shapes on and save many times, and a model past 2 GiB needs no special
+case. The job also stops depending on the user's files once they are read.
+"""
+
+import hashlib
+import itertools
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from core.model.external import extent_of, is_external
+from core.model.load import ModelFile
+from core.model.walk import all_tensors
+
+_WEIGHTS = "weights.bin"
+_ALIGNMENT = 64
+_LARGE_BYTES = 1 << 16
+# Old parsers misread other types from an external file.
+_SHELVED_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8)
+
+
+class Workbench:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._numbers = itertools.count(1)
+
+    def adopt(self, source: ModelFile) -> tuple[onnx.ModelProto, str | None]:
+        """The model with its weights here, and a hash of those that came from other files. Uses up `source.proto`."""
+        digest = hashlib.sha256()
+        for tensor in all_tensors(source.proto):
+            if is_external(tensor):
+                data = extent_of(tensor, source.path.parent).read()
+                digest.update(data)
+                self._place(tensor, data)
+            elif len(data := tensor.raw_data) >= _LARGE_BYTES:
+                self._place(tensor, data)
+        # Protobuf keeps the memory of cleared fields until the whole message goes.
+        light = onnx.ModelProto.FromString(source.proto.SerializeToString())
+        return light, digest.hexdigest() if source.weight_files else None
+
+    def tensor(self, name: str, values: np.ndarray) -> onnx.TensorProto:
+        tensor = onnx.numpy_helper.from_array(values, name)
+        if values.nbytes >= _LARGE_BYTES:
+            self._place(tensor, tensor.raw_data)
+        return tensor
+
+    def values(self, tensor: onnx.TensorProto) -> np.ndarray:
+        if not is_external(tensor):
+            return onnx.numpy_helper.to_array(tensor)
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+        return np.frombuffer(extent_of(tensor, self.folder).read(), dtype).reshape(tuple(tensor.dims))
+
+    def new_path(self, suffix: str) -> Path:
+        return self.folder / f"{next(self._numbers)}{suffix}"
+
+    def write(self, model: onnx.ModelProto) -> Path:
+        path = self.new_path(".onnx")
+        path.write_bytes(model.SerializeToString())
+        return path
+
+    def _place(self, tensor: onnx.TensorProto, data: bytes) -> None:
+        del tensor.external_data[:]
+        if len(data) < _LARGE_BYTES or tensor.data_type not in _SHELVED_TYPES:
+            tensor.ClearField("data_location")
+            tensor.raw_data = data
+            return
+        with (self.folder / _WEIGHTS).open("ab") as file:
+            file.write(bytes(-file.tell() % _ALIGNMENT))
+            offset = file.tell()
+            file.write(data)
+        tensor.ClearField("raw_data")
+        tensor.data_location = onnx.TensorProto.EXTERNAL
+        for key, value in (("location", _WEIGHTS), ("offset", offset), ("length", len(data))):
+            tensor.external_data.add(key=key, value=str(value))

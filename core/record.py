@@ -1,0 +1,106 @@
+"""NAME.engine.json: what an engine was made from, how, and what was proven about it."""
+
+import dataclasses
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from core.engine.timings import Timings
+from core.engine.toolchain import Gpu
+from core.errors import Refused
+from core.events import Note
+from core.model.tensors import TensorSpec
+from core.settings import Precision, Settings
+from core.shapes.ranges import InputRange
+from core.units import format_bytes, format_duration
+from core.verify.verdict import Verdict
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    path: Path
+    sha256: str
+    weights_sha256: str | None  # of the weights that it keeps in other files
+
+
+@dataclass(frozen=True)
+class EngineRecord:
+    """Released records must always open: a new field needs a default, and any other change a migration."""
+
+    format: int
+    created: str
+    model: ModelIdentity
+    engine_sha256: str
+    engine_bytes: int
+    settings: Settings
+    precision: Precision  # the one that was built, never `auto`
+    ranges: tuple[InputRange, ...]
+    inputs: tuple[TensorSpec, ...]
+    outputs: tuple[TensorSpec, ...]
+    workspace_bytes: int
+    build_seconds: float
+    tensorrt: str
+    gpu: Gpu | None
+    power_mode: str | None
+    notes: tuple[Note, ...]
+    verdict: Verdict
+    timings: Timings | None
+
+    @property
+    def summary(self) -> str:
+        where = f"{self.tensorrt} on {self.gpu.name}" if self.gpu else self.tensorrt
+        size, took = format_bytes(self.engine_bytes), format_duration(self.build_seconds)
+        return f"{self.precision.label} engine, {size}, built in {took} by {where}."
+
+    @property
+    def next_step(self) -> str:
+        """What to do about a wrong engine."""
+        if self.precision is not Precision.FP32:
+            return "Try Auto or FP32 precision."
+        return "TensorRT computes this model differently even in FP32, so try another TensorRT version or export."
+
+
+def record_path(engine: Path) -> Path:
+    return engine.with_name(engine.name + ".json")
+
+
+def to_json(value: object) -> str:
+    """Any result or record as JSON."""
+    return json.dumps(value, default=_plain, indent=2, allow_nan=False)
+
+
+def file_sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def read_record(engine: Path) -> EngineRecord | None:
+    """None if the engine has no record. Raises Refused if it has one that cannot be trusted."""
+    import msgspec
+
+    path = record_path(engine)
+    if not path.is_file():
+        return None
+    try:
+        document = json.loads(path.read_bytes())
+        if isinstance(document, dict) and isinstance(document.get("format"), int) and document["format"] > FORMAT:
+            raise Refused(f"{path.name} was written by a newer Enginesmith.", "Update Enginesmith.")
+        record = msgspec.convert(document, EngineRecord, dec_hook=lambda kind, value: kind(value))
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise Refused(f"{path.name} is damaged: {error}.", "Convert the model again.") from error
+    if record.engine_sha256 != file_sha256(engine):
+        raise Refused(f"{path.name} describes a different engine than {engine.name}.", "Convert the model again.")
+    return record
+
+
+def _plain(value: Any) -> Any:
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return str(value)

@@ -1,0 +1,94 @@
+"""The original model's answers, which every verdict is measured against."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from core.model.usage import InputUse
+from core.shapes.plan import Trial
+from core.shapes.ranges import InputRange
+from core.verify.evaluator import EvaluationFailed, Evaluator
+from core.verify.inputs import Sample, Tensors, make_inputs, make_samples
+
+
+@dataclass(frozen=True)
+class Case:
+    sample: Sample
+    expected: Tensors
+
+
+class Reference:
+    """`problem` is a sentence saying why there are no answers, or "" if there are."""
+
+    def __init__(self, model: onnx.ModelProto, uses: Sequence[InputUse], evaluator: Evaluator) -> None:
+        self._uses = uses
+        self._evaluator = evaluator
+        self._handle: Path | None = None
+        self._computing = threading.Lock()
+        self._cases: dict[tuple[InputRange, ...], list[Case]] = {}
+        self.problem = ""
+        try:
+            self._handle = evaluator.open(model)
+        except EvaluationFailed as error:
+            self._give_up(error)
+
+    @property
+    def trial(self) -> Trial | None:
+        return None if self.problem else self._try
+
+    def cases(self, ranges: tuple[InputRange, ...]) -> list[Case]:
+        """Empty if there is a `problem`. Computed once; a second thread waits for the first."""
+        with self._computing:
+            if ranges not in self._cases:
+                self._cases[ranges] = self._compute(ranges)
+            return self._cases[ranges]
+
+    def _compute(self, ranges: tuple[InputRange, ...]) -> list[Case]:
+        if self.problem or self._handle is None:
+            return []
+        samples = make_samples(self._uses, ranges)
+        cases, failure = [], None
+        for sample in samples:
+            try:
+                cases.append(Case(sample, self._evaluator.run(self._handle, sample.inputs)))
+            except EvaluationFailed as error:
+                failure = error
+                if not error.at_these_inputs:
+                    break
+        self._evaluator.release(self._handle)
+        # NaN from the model itself means that this style of input is not what it takes.
+        sound = [case for case in cases if not _has_nan(case.expected)]
+        sound_points = {case.sample.point for case in sound}
+        cases = sound + [
+            case for case in cases if case.sample.point not in sound_points and not _all_nan(case.expected)
+        ]
+        if {case.sample.point for case in cases} != {sample.point for sample in samples}:
+            self._give_up(failure or EvaluationFailed("it gives only NaN on the test inputs"))
+            return []
+        return cases
+
+    def _try(self, ranges: tuple[InputRange, ...]) -> str:
+        if self.problem or self._handle is None:
+            return ""
+        try:
+            self._evaluator.run(self._handle, make_inputs(self._uses, ranges))
+        except EvaluationFailed as error:
+            if error.at_these_inputs:
+                return str(error)
+            self._give_up(error)
+        return ""
+
+    def _give_up(self, error: EvaluationFailed) -> None:
+        self.problem = f"ONNX Runtime cannot run the original model, so there is nothing to compare with: {error}."
+
+
+def _has_nan(outputs: Tensors) -> bool:
+    return any(np.isnan(value).any() for value in outputs.values())
+
+
+def _all_nan(outputs: Tensors) -> bool:
+    return any(value.size and np.isnan(value).all() for value in outputs.values())
