@@ -1,0 +1,118 @@
+"""Results, laid out for a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from cli.terminal import plain
+from core.doctor import Diagnosis, Health
+from core.engine.timings import Timings
+from core.engine_tasks import EngineSummary, Profile
+from core.errors import Failure
+from core.model.outline import ModelOutline
+from core.model.tensors import TensorSpec
+from core.record import EngineRecord
+from core.results import Conversion
+from core.shapes.ranges import InputRange
+from core.units import format_bytes, format_ms
+from core.verify.verdict import Status, Verdict
+
+Report = Iterator[RenderableType]
+
+_STATUS_STYLES = {Status.VERIFIED: "green", Status.WRONG: "red", Status.NOT_RUN: "yellow"}
+_HEALTH_STYLES = {Health.OK: "green", Health.LIMITED: "yellow", Health.BROKEN: "red"}
+
+
+def failure_report(failure: Failure) -> Report:
+    yield plain(failure.cause, "bold red")
+    for line in failure.details:
+        yield plain(f"  {line}")
+    if failure.next_step:
+        yield plain(failure.next_step)
+
+
+def conversion_report(conversion: Conversion) -> Report:
+    yield from _record_report(conversion.record)
+    if conversion.engine:
+        yield Text.assemble(("Saved ", "bold"), plain(conversion.engine))
+    else:
+        yield plain(f"The engine was not saved. {conversion.record.next_step}", "bold red")
+
+
+def verdict_report(verdict: Verdict) -> Report:
+    yield Text.assemble(
+        (verdict.status.value.upper(), f"bold {_STATUS_STYLES[verdict.status]}"), " ", plain(verdict.reason)
+    )
+    yield from _table((o.name, plain(o.status.value, _STATUS_STYLES[o.status]), o.detail) for o in verdict.outputs)
+
+
+def profile_report(profile: Profile) -> Report:
+    yield plain(" · ".join(filter(None, [profile.tensorrt, profile.gpu, profile.power_mode])), "bold")
+    yield from _table((item.name, str(item)) for item in profile.ranges)
+    yield from _timings_report(profile.timings, layers=None)
+
+
+def model_report(outline: ModelOutline) -> Report:
+    yield Text.assemble(plain(outline.path.name, "bold"), " ", plain(outline.summary))
+    yield from _tensors("Inputs", outline.graph.inputs)
+    yield from _tensors("Outputs", outline.graph.outputs)
+    yield from _table(((name, f"{count:,}") for name, count in outline.operator_counts.most_common()), "Operators")
+    yield from _table(outline.metadata.items(), "Metadata")
+
+
+def engine_report(summary: EngineSummary) -> Report:
+    yield Text.assemble(
+        plain(summary.path.name, "bold"), f" {format_bytes(summary.size_bytes)} · ", plain(summary.built_by)
+    )
+    if record := summary.record:
+        yield plain(f"Built from {record.model.path} on {record.created}")
+        yield from _tensors("Outputs", record.outputs)
+        yield from _record_report(record)
+    else:
+        yield plain(summary.record_problem or "It has no Enginesmith record, so nothing more is known.", "yellow")
+
+
+def doctor_report(diagnosis: Diagnosis) -> Report:
+    yield from _table(
+        (plain(check.health.value, _HEALTH_STYLES[check.health]), check.name, f"{check.detail} {check.remedy}".strip())
+        for check in diagnosis.checks
+    )
+
+
+def _record_report(record: EngineRecord) -> Report:
+    yield from _tensors("Inputs", record.inputs, record.ranges)
+    yield from verdict_report(record.verdict)
+    if record.timings:
+        yield from _timings_report(record.timings, layers=5)
+    for note in record.notes:
+        yield plain(note.text, "bold yellow" if note.important else "")
+    yield plain(record.summary)
+
+
+def _timings_report(timings: Timings, layers: int | None) -> Report:
+    yield from _table(timings.headline(), "Timings")
+    slowest = timings.slowest_layers()[:layers]
+    yield from _table(
+        ((format_ms(layer.ms), f"{share:.0%}", layer.name[:90]) for layer, share in slowest), "Slowest layers"
+    )
+    yield plain(timings.method, "dim")
+
+
+def _tensors(title: str, specs: Sequence[TensorSpec], ranges: Sequence[InputRange] = ()) -> Report:
+    sizes = {item.name: f"{item}{' (a guess)' if item.guess else ''}" for item in ranges}
+    yield from _table(((spec.name, spec.dtype, sizes.get(spec.name, spec.shape_text)) for spec in specs), title)
+
+
+def _table(rows: Iterable[Sequence[str | Text]], title: str = "") -> Report:
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    for column in table.columns:
+        column.overflow = "fold"
+    if table.rows:
+        if title:
+            yield plain(title, "bold")
+        yield Padding(table, (0, 0, 0, 2), expand=False)
