@@ -1,0 +1,62 @@
+"""Uses the window as a person would."""
+
+from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QLabel
+
+from gui.settings_dialog import SettingsDialog
+from gui.theme import apply_theme
+from gui.window import MainWindow
+
+
+class Driver:
+    def __init__(self, qtbot, patience_ms=60_000):
+        self.qtbot = qtbot
+        self._patience = patience_ms
+        apply_theme(False)
+        self.window = MainWindow()
+        qtbot.addWidget(self.window, before_close_func=MainWindow.stop_jobs)
+        self.window.show()
+        self.wait_until(lambda: self.window.toolchain is not None)
+
+    @property
+    def page(self):
+        return self.window.workspace
+
+    def wait_until(self, condition):
+        self.qtbot.waitUntil(condition, timeout=self._patience)
+
+    def wait_for_job(self):
+        self.wait_until(lambda: not self.page.is_busy)
+        return self.page.outcome
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        for kind in (QDragEnterEvent, QDropEvent):
+            event = kind(QPoint(600, 300), Qt.CopyAction, data, Qt.LeftButton, Qt.NoModifier)
+            QApplication.sendEvent(self.window, event)
+            assert event.isAccepted()
+
+    def open(self, path):
+        self.drop(path)
+        return self.wait_for_job()
+
+    def click(self, button):
+        assert button.isVisible() and button.isEnabled()
+        self.qtbot.mouseClick(button, Qt.LeftButton)
+
+    def type(self, field, text):
+        field.selectAll()
+        self.qtbot.keyClicks(field, text)
+
+    def build(self):
+        self.click(self.page.build_button)
+        return self.wait_for_job()
+
+    def open_settings(self):
+        self.click(self.page.settings_button)
+        return next(dialog for dialog in self.page.findChildren(SettingsDialog) if dialog.isVisible())
+
+    def panel_text(self):
+        return "\n".join(label.text() for label in self.page.panel.widget().findChildren(QLabel))
