@@ -1,6 +1,7 @@
 """Tasks on an engine that already exists."""
 
 import contextlib
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,11 +71,10 @@ def verify_engine(path: Path, model: Path | None, settings: Settings, emit: Emit
         with contextlib.closing(_runner_for(summary, settings, emit)) as runner:
             emit(StageStarted(Stage.VERIFY))
             engine = Engine(runner, path, record.settings.dla_core if record else None)
-            ranges = _ranges_of(engine.load())
+            ports = engine.load()
+            ranges = record.ranges if record else _ranges_of(ports)
             needed, taken = [use.spec.name for use in subject.uses], [item.name for item in ranges]
-            if record:
-                ranges = record.ranges
-            if set(needed) != {item.name for item in ranges}:
+            if set(needed) != set(taken):
                 raise Refused(f"The engine takes {some_of(taken)}, but the model takes {some_of(needed)}.")
             cases = subject.reference.cases(ranges)
             if not cases:
@@ -91,7 +91,7 @@ def profile_engine(path: Path, settings: Settings, emit: Emit) -> Profile:
         emit(StageStarted(Stage.PROFILE))
         engine = Engine(runner, path, summary.record.settings.dla_core if summary.record else None)
         ports = engine.load()
-        ranges = _ranges_of(ports)
+        ranges = summary.record.ranges if summary.record else _ranges_of(ports)
         timings = engine.measure(make_inputs([InputUse(spec) for spec in port_specs(ports["inputs"])], ranges))
         gpu = runner.toolchain.gpu
         return Profile(runner.toolchain.name, gpu.name if gpu else "", power_mode(), ranges, timings)
@@ -121,6 +121,13 @@ def _ranges_of(ports: Message) -> tuple[InputRange, ...]:
     def as_range(corners: list[list[int]]) -> Range:
         return Range(*map(tuple, corners))
 
+    for port in ports["inputs"]:
+        # TensorRT 8's Python API returns only the first of a shape tensor's values.
+        if port["values"] and len(port["values"][0]) != math.prod(port["dims"]):
+            raise Refused(
+                f"This TensorRT does not reveal which values the input {port['name']} takes.",
+                "Build the engine with enginesmith convert, whose record keeps them.",
+            )
     return tuple(
         InputRange(port["name"], as_range(port["shapes"]), as_range(port["values"]) if port["values"] else None)
         for port in ports["inputs"]

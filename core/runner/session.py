@@ -2,7 +2,7 @@
 
 import functools
 import importlib
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Tuple
 
 from .bindings import Port, bindings_for
 from .buffers import Buffer, growing_output
@@ -32,17 +32,17 @@ class Session:
         self.stream = self.cuda.Stream()
         self.inputs: List[Buffer] = []
         self.outputs: List[Buffer] = []
-        self._allocators: Dict[str, Any] = {}
         self.renew_context()
 
     @property
     def has_data_dependent_outputs(self) -> bool:
-        return bool(self._allocators)
+        return bool(self._growing)
 
     def renew_context(self) -> None:
         """The only way to detach a profiler or recover from a failed graph capture. Inputs must be set again."""
         self.context: Any = None
         self._bindings: Any = None  # release the old context's memory first
+        self._growing: Dict[str, Tuple[Buffer, Any]] = {}
         self.context = self.engine.create_execution_context()
         if self.context is None:
             raise self.library.failure("load", "TensorRT could not create an execution context")
@@ -110,6 +110,9 @@ class Session:
         self.inputs.append(buffer)
 
     def _add_output(self, port: Port) -> None:
+        if port.name in self._growing:  # after a run, the context reports that run's size as if it were fixed
+            self.outputs.append(self._growing[port.name][0])
+            return
         try:
             shape = self._bindings.output_shape(port)
         except ValueError as error:  # a negative rank, which is how TensorRT signals inconsistent shapes
@@ -118,9 +121,8 @@ class Session:
             buffer = Buffer(self.cuda, port, shape)
             self._bindings.set_address(port, buffer.address)
         elif self.library.named_tensors:
-            buffer, allocator = growing_output(self.library.trt, self.cuda, port)
+            buffer, allocator = self._growing[port.name] = growing_output(self.library.trt, self.cuda, port)
             self.context.set_output_allocator(port.name, allocator)
-            self._allocators[port.name] = allocator
         else:
             raise RequestError("load", "the size of {} depends on the data, which needs TensorRT 8.5".format(port.name))
         self.outputs.append(buffer)
