@@ -5,12 +5,14 @@ import functools
 import json
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
 from core.errors import ExitCode, UsageError
+from core.repair.targets import find_target
 from core.settings import OPTIMIZATION_LEVELS, Precision, Settings
-from core.shapes.ranges import ShapeRequest, parse_request
+from core.shapes.ranges import parse_request
 from core.version import VERSION
 
 _EPILOG = """\
@@ -66,12 +68,12 @@ def _make_parser(wants_json: bool) -> tuple[argparse.ArgumentParser, list[str]]:
     )  # type: ignore[call-overload]
 
     def add_command(name: str, summary: str) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+        command = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
         command.add_argument("--json", action="store_true", help="print one JSON document; progress goes to stderr")
         command.add_argument("-v", "--verbose", action="store_true", help="show TensorRT's whole log")
         return command
 
-    convert = add_command("convert", "build, verify and time an engine")
+    convert = add_command("convert", "repair a model, then build, verify and time its engine")
     convert.add_argument("models", nargs="+", type=_path, metavar="MODEL")
     convert.add_argument(
         "-o",
@@ -82,8 +84,20 @@ def _make_parser(wants_json: bool) -> tuple[argparse.ArgumentParser, list[str]]:
     )
     _add_shape(convert)
     _add_precision(convert, "auto (the default) gives FP16 if that verifies, otherwise FP32")
+    convert.add_argument("--no-repair", action="store_false", dest="repair", help="give TensorRT the model as it is")
+    _add_repair_options(convert)
     _add_builder_options(convert)
     _add_runner_options(convert)
+
+    check = add_command("check", "list what stands between a model and an engine; writes nothing")
+    fix = add_command("fix", "write the repaired model; needs no GPU")
+    fix.add_argument("-o", "--output", required=True, type=_path, metavar="OUT.onnx", dest="destination")
+    _add_precision(fix, "fp16 writes that precision into the graph; the default leaves it as it is")
+    for command in (check, fix):
+        command.add_argument("model", type=_path, metavar="MODEL")
+        _add_shape(command)
+        _add_repair_options(command)
+        _add_runner_options(command)
 
     inspect = add_command("inspect", "show what a model or engine holds")
     inspect.add_argument("file", type=_path, metavar="MODEL|ENGINE")
@@ -108,7 +122,7 @@ def _add_shape(command: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         dest="shapes",
-        type=_shape,
+        type=_checked(parse_request),
         metavar="NAME=SHAPE",
         help="an input's shape (1x3x224x224) or range (MIN,OPT,MAX); repeatable",
     )
@@ -117,6 +131,23 @@ def _add_shape(command: argparse.ArgumentParser) -> None:
 def _add_precision(command: argparse.ArgumentParser, meaning: str) -> None:
     choices = "|".join(precision.value for precision in Precision)
     command.add_argument("--precision", type=_precision, default=Precision.AUTO, metavar=choices, help=meaning)
+
+
+def _add_repair_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "--target",
+        type=_checked(lambda text: find_target(text).key),
+        help="what to repair for: 6.0, 7.1, 8.2, 8.5 ... rtx, or jetpack-5.1 (default: the TensorRT in use)",
+    )
+    add(
+        "--skip",
+        action="extend",
+        default=[],
+        type=lambda text: text.upper().replace(",", " ").split(),
+        metavar="CODE",
+        help="a repair to leave out; repeatable",
+    )
 
 
 def _add_builder_options(command: argparse.ArgumentParser) -> None:
@@ -155,8 +186,11 @@ def _precision(text: str) -> Precision:
         raise argparse.ArgumentTypeError(f"choose one of {', '.join(item.value for item in Precision)}") from None
 
 
-def _shape(text: str) -> ShapeRequest:
-    try:
-        return parse_request(text)
-    except UsageError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+def _checked(parse: Callable[[str], object]) -> Callable[[str], object]:
+    def convert(text: str) -> object:
+        try:
+            return parse(text)
+        except UsageError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rich.text import Text
+
 from cli import reports
 from cli.arguments import settings_from
 from cli.terminal import ProgressDisplay, make_console, plain
@@ -51,6 +53,19 @@ class _Command:
         first_error = next((result["error"] for result in results if result["error"]), None)
         return max(codes), {"error": first_error, "results": results}
 
+    def check(self) -> Outcome:
+        found = self._run(survey.check_model, self._arguments.model, self._settings)
+        self._show(reports.check_report(found.diagnosis))
+        return ExitCode.REFUSED if found.diagnosis.blockers else ExitCode.DONE, {
+            "ranges": found.ranges,
+            "diagnosis": found.diagnosis,
+        }
+
+    def fix(self) -> Outcome:
+        fixed = self._run(survey.fix_model, self._arguments.model, self._arguments.destination, self._settings)
+        self._show(reports.fix_report(fixed))
+        return ExitCode.DONE, vars(fixed)
+
     def inspect(self) -> Outcome:
         path = self._arguments.file
         if looks_like_engine(path):
@@ -73,9 +88,9 @@ class _Command:
         return ExitCode.DONE, {"profile": profile}
 
     def doctor(self) -> Outcome:
-        diagnosis = self._run(doctor.examine_machine, self._settings.python)
-        self._show(reports.doctor_report(diagnosis))
-        return diagnosis.exit_code, {"checks": diagnosis.checks, "toolchain": diagnosis.toolchain}
+        examination = self._run(doctor.examine_machine, self._settings.python)
+        self._show(reports.doctor_report(examination))
+        return examination.exit_code, {"checks": examination.checks, "toolchain": examination.toolchain}
 
     def report_failure(self, failure: Failure) -> dict[str, Any]:
         console = make_console(stderr=True)
@@ -91,7 +106,7 @@ class _Command:
         if not self._arguments.json:
             console = make_console()
             for part in report:
-                console.print(part)
+                console.print(part, soft_wrap=isinstance(part, Text))
 
 
 def run_command(arguments: argparse.Namespace) -> int:

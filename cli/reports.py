@@ -8,16 +8,17 @@ from rich.table import Table
 from rich.text import Text
 
 from cli.terminal import plain
-from core.doctor import Diagnosis, Health
+from core.doctor import Examination, Health
 from core.engine.timings import Timings
 from core.engine_tasks import EngineSummary, Profile
 from core.errors import Failure
 from core.model.outline import ModelOutline
 from core.model.tensors import TensorSpec
 from core.record import EngineRecord
-from core.results import Conversion
+from core.repair.findings import Action, Diagnosis
+from core.results import Conversion, Fix
 from core.shapes.ranges import InputRange
-from core.units import format_bytes, format_ms
+from core.units import count_of, format_bytes, format_ms, some_of
 from core.verify.verdict import Status, Verdict
 
 Report = Iterator[RenderableType]
@@ -40,6 +41,30 @@ def conversion_report(conversion: Conversion) -> Report:
         yield Text.assemble(("Saved ", "bold"), plain(conversion.engine))
     else:
         yield plain(f"The engine was not saved. {conversion.record.next_step}", "bold red")
+
+
+def check_report(diagnosis: Diagnosis) -> Report:
+    for finding in diagnosis.findings:
+        yield Text.assemble(
+            (f"{finding.code} {finding.title}", "bold"),
+            plain(f" ({finding.action.value})" * (finding.action is not Action.REPAIRED)),
+        )
+        lines = [f"{finding.problem} {finding.remedy}", finding.detail, _nodes(finding.nodes)]
+        yield from _table([line] for line in lines if line)
+    for blocker in diagnosis.blockers:
+        yield plain(blocker.problem, "bold red")
+        yield from _table(
+            [line] for line in (_nodes(blocker.nodes, 50), f"{blocker.fault} {blocker.next_step}") if line
+        )
+    yield from _repair_outcome(diagnosis)
+    yield plain(diagnosis.summary, "bold red" if diagnosis.blockers else "bold green")
+
+
+def fix_report(fix: Fix) -> Report:
+    yield from check_report(fix.diagnosis)
+    yield Text.assemble(("Saved ", "bold"), plain(fix.model))
+    yield plain(f"To build it with {fix.diagnosis.target}:")
+    yield plain(f"  {fix.trtexec}")
 
 
 def verdict_report(verdict: Verdict) -> Report:
@@ -75,21 +100,37 @@ def engine_report(summary: EngineSummary) -> Report:
         yield plain(summary.record_problem or "It has no Enginesmith record, so nothing more is known.", "yellow")
 
 
-def doctor_report(diagnosis: Diagnosis) -> Report:
+def doctor_report(examination: Examination) -> Report:
     yield from _table(
         (plain(check.health.value, _HEALTH_STYLES[check.health]), check.name, f"{check.detail} {check.remedy}".strip())
-        for check in diagnosis.checks
+        for check in examination.checks
     )
 
 
 def _record_report(record: EngineRecord) -> Report:
     yield from _tensors("Inputs", record.inputs, record.ranges)
+    repairs = (
+        (found.code, found.title, found.action.value, _nodes(found.nodes, 2)) for found in record.repairs.findings
+    )
+    yield from _table(repairs, "Repairs")
+    yield from _repair_outcome(record.repairs)
     yield from verdict_report(record.verdict)
     if record.timings:
         yield from _timings_report(record.timings, layers=5)
     for note in record.notes:
         yield plain(note.text, "bold yellow" if note.important else "")
     yield plain(record.summary)
+
+
+def _repair_outcome(diagnosis: Diagnosis) -> Report:
+    if diagnosis.comparison:
+        yield plain(diagnosis.comparison, "dim")
+    for change in diagnosis.interface_changes:
+        yield plain(f"Changed interface: {change}", "bold yellow")
+
+
+def _nodes(labels: Sequence[str], limit: int = 5) -> str:
+    return f"{count_of(len(labels), 'node')}: {some_of(labels, limit)}" if labels else ""
 
 
 def _timings_report(timings: Timings, layers: int | None) -> Report:

@@ -32,7 +32,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Examination:
     checks: tuple[Check, ...]
     toolchain: Toolchain | None
 
@@ -41,7 +41,7 @@ class Diagnosis:
         return ExitCode.MISSING if any(check.health is Health.BROKEN for check in self.checks) else ExitCode.DONE
 
 
-def examine_machine(python: str | None, emit: Emit) -> Diagnosis:
+def examine_machine(python: str | None, emit: Emit) -> Examination:
     checks, toolchain = [], None
     if board := jetson_board():
         checks.append(Check("Board", Health.OK, f"{board}, power mode {power_mode() or 'unknown'}"))
@@ -53,7 +53,7 @@ def examine_machine(python: str | None, emit: Emit) -> Diagnosis:
         checks.append(Check("TensorRT", Health.BROKEN, failure.cause, failure.next_step))
     else:
         checks += _toolchain_checks(toolchain)
-    return Diagnosis((*checks, _reference_check(emit), _memory_check(), _cache_check()), toolchain)
+    return Examination((*checks, _reference_check(emit), _memory_check(), _cache_check()), toolchain)
 
 
 def _toolchain_checks(toolchain: Toolchain) -> list[Check]:

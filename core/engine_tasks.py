@@ -21,7 +21,6 @@ from core.shapes.ranges import InputRange, Range
 from core.subject import open_subject
 from core.units import some_of
 from core.verify.inputs import make_inputs
-from core.verify.judge import limits_for
 from core.verify.verdict import Verdict, not_run
 
 
@@ -82,7 +81,9 @@ def verify_engine(path: Path, model: Path | None, settings: Settings, emit: Emit
             precision = settings.precision
             if precision is Precision.AUTO:
                 precision = record.precision if record else Precision.FP16
-            return engine.verify(cases, limits_for(subject.model, precision), emit)
+            return engine.verify(
+                cases, subject.standard(precision, dict(record.repairs.padded_outputs) if record else {}), emit
+            )
 
 
 def profile_engine(path: Path, settings: Settings, emit: Emit) -> Profile:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 
 from core.model.outline import ModelOutline
+from core.repair.findings import Diagnosis
 from core.shapes.ranges import InputRange
 
 
 class Stage(str, Enum):
     LOAD = "load"
     SHAPES = "shapes"
+    REPAIR = "repair"
     BUILD = "build"
     VERIFY = "verify"
     PROFILE = "profile"
@@ -24,6 +26,7 @@ class Stage(str, Enum):
 _ACTIVITIES = {
     Stage.LOAD: "Reading the model",
     Stage.SHAPES: "Choosing shapes",
+    Stage.REPAIR: "Checking and repairing",
     Stage.BUILD: "Building the engine",
     Stage.VERIFY: "Verifying every output",
     Stage.PROFILE: "Timing the engine",
@@ -79,5 +82,10 @@ class Outlined:
     outline: ModelOutline
 
 
-Event = StageStarted | Progress | LogLine | Note | ShapesChosen | Outlined
+@dataclass(frozen=True)
+class Diagnosed:
+    diagnosis: Diagnosis
+
+
+Event = Diagnosed | StageStarted | Progress | LogLine | Note | ShapesChosen | Outlined
 Emit = Callable[[Event], None]

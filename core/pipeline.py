@@ -1,4 +1,4 @@
-"""The main job: load, choose shapes, build, verify, profile, save."""
+"""The main job: load, choose shapes, repair, build, verify, profile, save."""
 
 import contextlib
 import datetime
@@ -10,10 +10,11 @@ from pathlib import Path
 from core.engine.builder import Build, build_engine
 from core.engine.client import RunnerClient
 from core.engine.exercise import Engine
-from core.engine.failures import ParserRefusal
+from core.engine.failures import BuilderFailure, ParserRefusal
 from core.engine.timings import Timings
 from core.errors import Failure, Refused
 from core.events import Emit, Event, Note, Stage, StageStarted
+from core.failing_part import locate_failure
 from core.machine import power_mode
 from core.model.interface import input_specs, output_specs
 from core.record import FORMAT, EngineRecord, file_sha256, record_path, to_json
@@ -21,9 +22,7 @@ from core.results import Conversion
 from core.runner.workspace import available_host_memory
 from core.saving import check_engine_destination, default_engine_path, save_together
 from core.settings import Precision, Settings, check_settings
-from core.shapes.ranges import InputRange
 from core.subject import Subject, open_subject
-from core.verify.judge import limits_for
 from core.verify.verdict import Status, Verdict, not_run
 
 _ROOM_FOR_BOTH = 8 << 30  # free memory above which the reference runs beside the builder
@@ -55,10 +54,17 @@ class _Conversion:
         self._forward = emit
         self._notes: list[Note] = []
         self._build_seconds = 0.0
-        self._ranges: tuple[InputRange, ...] = subject.choose_shapes(settings.shapes)
+        self._repaired = subject.prepare(settings, runner)
+        self._ranges = self._repaired.ranges
 
     def run(self, destination: Path) -> Conversion:
-        chosen = self._choose_candidate()
+        self._repaired.refuse_if_blocked()
+        try:
+            chosen = self._choose_candidate()
+        except BuilderFailure as failure:
+            raise locate_failure(
+                failure, self._subject, self._repaired, self._runner, self._settings, destination, self._forward
+            ) from failure
         self._note_surprises(chosen.build)
         timings = self._profile(chosen) if chosen.verdict.status is Status.VERIFIED else None
         record = self._record(chosen, timings)
@@ -94,7 +100,8 @@ class _Conversion:
                 return half
             reason = half.verdict.reason
         single = self._attempt(Precision.FP32)
-        self._emit(Note(f"Built in FP32, because FP16 did not pass. {reason}"))
+        if single.verdict.status is not Status.WRONG:
+            self._emit(Note(f"Built in FP32, because FP16 did not pass. {reason}"))
         return single
 
     def _cannot_verify(self) -> str:
@@ -105,7 +112,9 @@ class _Conversion:
         self._emit(StageStarted(Stage.BUILD, precision.label))
         started = time.monotonic()
         self._start_reference()
-        build = build_engine(self._runner, subject.workbench, subject.model, self._ranges, precision, self._settings)
+        build = build_engine(
+            self._runner, subject.workbench, self._repaired.model, self._ranges, precision, self._settings
+        )
         self._build_seconds += time.monotonic() - started
         engine = Engine(self._runner, build.path, self._settings.dla_core)
         return _Candidate(build, engine, self._verify(engine, precision))
@@ -126,7 +135,9 @@ class _Conversion:
         if not cases:
             return not_run(self._cannot_verify())
         try:
-            return engine.verify(cases, limits_for(self._subject.model, precision), self._emit)
+            return engine.verify(
+                cases, self._subject.standard(precision, dict(self._repaired.diagnosis.padded_outputs)), self._emit
+            )
         except Failure as failure:
             return not_run(failure.cause)
 
@@ -140,7 +151,7 @@ class _Conversion:
             return None
 
     def _note_surprises(self, build: Build) -> None:
-        graph = self._subject.model.graph
+        graph = self._repaired.model.graph
         built = {spec.name: spec for spec in (*build.inputs, *build.outputs)}
         for spec in (*input_specs(graph), *output_specs(graph)):
             if spec.name in built and built[spec.name].dtype != spec.dtype:
@@ -167,6 +178,7 @@ class _Conversion:
             tensorrt=toolchain.name,
             gpu=toolchain.gpu,
             power_mode=power_mode(),
+            repairs=self._repaired.diagnosis,
             notes=tuple(self._notes),
             verdict=chosen.verdict,
             timings=timings,

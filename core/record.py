@@ -12,6 +12,7 @@ from core.engine.toolchain import Gpu
 from core.errors import Refused
 from core.events import Note
 from core.model.tensors import TensorSpec
+from core.repair.findings import Diagnosis
 from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange
 from core.units import format_bytes, format_duration
@@ -46,6 +47,7 @@ class EngineRecord:
     tensorrt: str
     gpu: Gpu | None
     power_mode: str | None
+    repairs: Diagnosis
     notes: tuple[Note, ...]
     verdict: Verdict
     timings: Timings | None
@@ -61,6 +63,8 @@ class EngineRecord:
         """What to do about a wrong engine."""
         if self.precision is not Precision.FP32:
             return "Try Auto or FP32 precision."
+        if not self.settings.repair or self.settings.skip:
+            return "Switch every repair on."
         return "TensorRT computes this model differently even in FP32, so try another TensorRT version or export."
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from core.errors import ExitCode
 from core.record import EngineRecord
+from core.repair.findings import Diagnosis
 from core.shapes.ranges import InputRange
 from core.verify.verdict import Status
 
@@ -12,7 +13,16 @@ from core.verify.verdict import Status
 @dataclass(frozen=True)
 class Survey:
     ranges: tuple[InputRange, ...]
-    destination: Path
+    diagnosis: Diagnosis
+    destination: Path  # where the engine would go
+
+
+@dataclass(frozen=True)
+class Fix:
+    model: Path
+    ranges: tuple[InputRange, ...]
+    diagnosis: Diagnosis
+    trtexec: str
 
 
 @dataclass(frozen=True)

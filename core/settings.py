@@ -31,6 +31,9 @@ class Settings:
     dla_core: int | None = None
     plugins: tuple[Path, ...] = ()
     cudnn: bool = False
+    repair: bool = True
+    skip: tuple[str, ...] = ()  # codes of repair rules
+    target: str | None = None  # None repairs for the TensorRT in use
     output: Path | None = None  # None puts the engine beside the model
     python: str | None = None  # None finds the Python that owns TensorRT
 

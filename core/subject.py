@@ -1,45 +1,99 @@
 """A model that is being worked on, with the temporary files and the reference that belong to it."""
 
 import contextlib
+import dataclasses
 import functools
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from core.events import Emit, ShapesChosen, Stage, StageStarted
+import onnx
+
+from core.engine.client import RunnerClient
+from core.events import Diagnosed, Emit, ShapesChosen, Stage, StageStarted
 from core.model.interface import output_specs
 from core.model.load import ModelFile, load_model
-from core.model.usage import input_uses
+from core.model.usage import baked_batches, input_uses
 from core.model.workbench import Workbench
 from core.record import ModelIdentity
+from core.repair.findings import Diagnosis
+from core.repair.parser import Parser
+from core.repair.repair import Ranges, Repaired, Repairer, check_codes
+from core.repair.stand_ins import stand_ins
+from core.repair.targets import find_target, target_of
+from core.settings import Precision, Settings
 from core.shapes.plan import plan_shapes
-from core.shapes.ranges import InputRange, ShapeRequest
-from core.verify.evaluator import Evaluator
+from core.shapes.ranges import ShapeRequest
+from core.shapes.roles import usual_sizes
+from core.verify.evaluator import EvaluationFailed, Evaluator
+from core.verify.judge import Standard, judge, standard_for
 from core.verify.reference import Reference
+from core.verify.verdict import Status, Verdict, not_run
 
 
 class Subject:
     def __init__(self, source: ModelFile, workbench: Workbench, evaluator: Evaluator, emit: Emit) -> None:
         self.workbench = workbench
-        self.evaluator = evaluator
         self.model, weights_sha256 = workbench.adopt(source)
         self.identity = ModelIdentity(source.path.absolute(), source.sha256, weights_sha256)
         self.files = (source.path, *source.weight_files)
         self.uses = input_uses(self.model)
+        self._evaluator = evaluator
         self._emit = emit
 
     @functools.cached_property
     def reference(self) -> Reference:
-        return Reference(self.model, self.uses, self.evaluator)
+        return Reference(self.model, self.uses, self._evaluator, stand_ins(self.model, self.workbench))
 
-    def choose_shapes(self, requests: Sequence[ShapeRequest]) -> tuple[InputRange, ...]:
+    def standard(self, precision: Precision, padded: Mapping[str, int]) -> Standard:
+        return standard_for(self.model, precision, padded, self.reference.source)
+
+    def choose_shapes(self, requests: Sequence[ShapeRequest]) -> Ranges:
         self._emit(StageStarted(Stage.SHAPES))
         is_dynamic = any(use.sets_shapes or use.spec.static_shape is None for use in self.uses)
         metadata = {entry.key: entry.value for entry in self.model.metadata_props}
-        trial = self.reference.trial if is_dynamic else None
-        ranges = plan_shapes(self.uses, output_specs(self.model.graph), metadata, requests, trial)
-        self._emit(ShapesChosen(ranges))
-        return ranges
+        candidates = usual_sizes(
+            self.uses, output_specs(self.model.graph), metadata, baked_batches(self.model.graph) if is_dynamic else []
+        )
+        return plan_shapes(self.uses, candidates, requests, self.reference.trial if is_dynamic else None)
+
+    def prepare(self, settings: Settings, runner: RunnerClient | None) -> Repaired:
+        """Chooses shapes and repairs. `runner` may be None only if the settings name a target."""
+        check_codes(settings.skip)
+        installed = target_of(runner.toolchain) if runner else None
+        target = find_target(settings.target) if settings.target else installed
+        assert target is not None
+        ranges = self.choose_shapes(settings.shapes)
+        if settings.repair:
+            self._emit(StageStarted(Stage.REPAIR, target.name))
+            parser = (
+                Parser(runner, self.workbench)
+                if runner and target == installed and not runner.toolchain.cannot_build
+                else None
+            )
+            repaired = Repairer(self.model, self.workbench, target, parser, self._compare).repair(ranges, settings.skip)
+        else:
+            repaired = Repaired(self.model, ranges, Diagnosis(target.name))
+        self._emit(ShapesChosen(repaired.ranges))
+        self._emit(Diagnosed(repaired.diagnosis))
+        return repaired
+
+    def _compare(self, model: onnx.ModelProto, ranges: Ranges, padded: Mapping[str, int]) -> Verdict:
+        cases = self.reference.cases(ranges)
+        if not cases:
+            return not_run(f"The repairs could not be checked. {self.reference.problem}")
+        try:
+            with self._evaluator.opened(model) as handle:
+                verdict = judge(
+                    cases,
+                    lambda inputs: (self._evaluator.run(handle, inputs), ()),
+                    self.standard(Precision.FP32, padded),
+                )
+        except EvaluationFailed as error:
+            if error.is_unsupported and self.reference.is_outside_runtime:
+                return not_run(f"The repairs could not be checked, because ONNX Runtime cannot run them: {error}.")
+            return Verdict(Status.WRONG, f"With it, the model does not run: {error}.")
+        return dataclasses.replace(verdict, reason=f"Checked in ONNX Runtime. {verdict.reason}")
 
 
 @contextlib.contextmanager

@@ -1,14 +1,22 @@
-"""Looks a model over before it is built."""
+"""Tasks that look a model over or repair it, and build nothing."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
-from core.events import Emit, Outlined
+from core.engine.client import RunnerClient
+from core.engine.trtexec import trtexec_command
+from core.errors import MissingRequirement, UsageError
+from core.events import Emit, Outlined, Stage, StageStarted
 from core.model.describe import describe_model
+from core.model.interface import input_specs
 from core.model.load import load_model
 from core.model.outline import ModelOutline
-from core.results import Survey
-from core.saving import default_engine_path
-from core.settings import Settings
+from core.precision.half import to_half
+from core.repair.targets import find_target, target_of
+from core.results import Fix, Survey
+from core.saving import check_destination, default_engine_path, save_together
+from core.settings import Precision, Settings, check_settings
 from core.subject import open_subject
 
 
@@ -17,8 +25,57 @@ def outline_model(path: Path, emit: Emit) -> ModelOutline:
     return describe_model(source.proto, (path, *source.weight_files), with_types=False)
 
 
-def survey_model(path: Path, settings: Settings, emit: Emit) -> Survey:
-    """The outline goes out as an event, since it is ready well before the rest."""
+def check_model(path: Path, settings: Settings, emit: Emit, outlines: bool = False) -> Survey:
     with open_subject(path, emit) as subject:
-        emit(Outlined(describe_model(subject.model, subject.files)))
-        return Survey(subject.choose_shapes(settings.shapes), settings.output or default_engine_path(path))
+        if outlines:
+            emit(Outlined(describe_model(subject.model, subject.files)))
+        with _runner_if_any(settings, emit) as runner:
+            repaired = subject.prepare(settings, runner)
+    return Survey(repaired.ranges, repaired.diagnosis, settings.output or default_engine_path(path))
+
+
+def survey_model(path: Path, settings: Settings, emit: Emit) -> Survey:
+    """For the window, which shows the outline as soon as that is ready."""
+    return check_model(path, settings, emit, outlines=True)
+
+
+def fix_model(path: Path, destination: Path, settings: Settings, emit: Emit) -> Fix:
+    with open_subject(path, emit) as subject:
+        check_destination(destination, subject.files)
+        with _runner_if_any(settings, emit) as runner:
+            repaired = subject.prepare(settings, runner)
+            target = (
+                target_of(runner.toolchain) if runner and not settings.target else find_target(settings.target or "")
+            )
+        repaired.refuse_if_blocked()
+        model = repaired.model
+        if settings.precision is Precision.FP16:
+            if target.before("8.0"):
+                raise UsageError(f"{target.name} cannot read precision from a graph.", "Give trtexec --fp16 instead.")
+            model = to_half(model, subject.workbench)
+        emit(StageStarted(Stage.SAVE))
+        files = subject.workbench.standalone(model, destination)
+        for file in files:
+            check_destination(file, subject.files)
+        save_together(files)
+    command = trtexec_command(
+        destination, input_specs(model.graph), repaired.ranges, target, settings.precision is Precision.FP16
+    )
+    return Fix(destination.absolute(), repaired.ranges, repaired.diagnosis, command)
+
+
+@contextlib.contextmanager
+def _runner_if_any(settings: Settings, emit: Emit) -> Iterator[RunnerClient | None]:
+    """With a target named, the tables do where TensorRT is missing."""
+    check_settings(settings)
+    with contextlib.ExitStack() as stack:
+        try:
+            runner = stack.enter_context(contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)))
+            is_usable = bool(runner.toolchain)
+        except MissingRequirement as failure:
+            if not settings.target:
+                raise MissingRequirement(
+                    failure.cause, f"{failure.next_step} To repair without it, choose a target."
+                ) from failure
+            is_usable = False
+        yield runner if is_usable else None

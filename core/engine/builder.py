@@ -37,13 +37,12 @@ def build_engine(
     settings: Settings,
 ) -> Build:
     toolchain = runner.toolchain
+    operators = {node.op_type for node in all_nodes(model.graph.node)}
     flags = []
     if precision is Precision.FP16:
         flags += ["TF32", "FP16"] if toolchain.precision_flags else ["TF32"]
         model = model if toolchain.precision_flags else to_half(model, workbench)
-    if toolchain.precision_flags and any(
-        node.op_type.endswith("uantizeLinear") for node in all_nodes(model.graph.node)
-    ):
+    if toolchain.precision_flags and operators & {"QuantizeLinear", "DequantizeLinear"}:
         flags.append("INT8")
     path = workbench.new_path(".engine")
     try:
@@ -56,7 +55,8 @@ def build_engine(
             workspace_bytes=settings.workspace_mib and settings.workspace_mib << 20,
             optimization_level=settings.optimization_level,
             dla_core=settings.dla_core,
-            cudnn=settings.cudnn,
+            # TensorRT 8's plugin for it crashes without a cuDNN handle.
+            cudnn=settings.cudnn or (toolchain.tensorrt.startswith("8.") and "InstanceNormalization" in operators),
             cache_folder=str(cache_folder() / "timings"),
         )
     except (RequestError, ChildDied) as error:

@@ -11,9 +11,8 @@ from core.engine.timings import LayerTime, Timings
 from core.errors import MissingRequirement, Refused
 from core.events import Emit, Progress
 from core.runner.protocol import Message, RequestError
-from core.verify.compare import Limits
 from core.verify.inputs import Tensors
-from core.verify.judge import judge
+from core.verify.judge import Standard, judge
 from core.verify.reference import Case
 from core.verify.verdict import Status, Verdict, not_run
 
@@ -46,7 +45,7 @@ class Engine:
                 ) from error
         return self._ports
 
-    def verify(self, cases: Sequence[Case], limits: Limits, emit: Emit) -> Verdict:
+    def verify(self, cases: Sequence[Case], standard: Standard, emit: Emit) -> Verdict:
         done = 0
 
         def answer(inputs: Tensors) -> tuple[Tensors, Collection[str]]:
@@ -58,7 +57,7 @@ class Engine:
 
         self.load()
         try:
-            return judge(cases, answer, limits)
+            return judge(cases, answer, standard)
         except (RequestError, ChildDied) as error:
             self._forget()
             if ran_out_of_memory(error) or (isinstance(error, RequestError) and error.kind == "load"):

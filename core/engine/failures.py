@@ -2,6 +2,7 @@
 
 import re
 import signal
+from typing import NamedTuple
 
 import onnx
 
@@ -24,6 +25,21 @@ _NOISE = re.compile(
 
 class ParserRefusal(Refused):
     """The parser rejected the model, which no other precision or setting will change."""
+
+
+class BuilderFailure(Refused):
+    """The builder failed or crashed on a model that the parser took, and not for want of memory."""
+
+    @property
+    def gist(self) -> list[str]:
+        """Its first few plain words, which are the same when a part of the model fails in the same way."""
+        return [word for word in re.sub(r"\{.*\}|\(.*\)|while .*", "", self.cause).split() if word.isalpha()][:10]
+
+
+class ParseProblem(NamedTuple):
+    node: str  # "" if it is not about a node
+    operator: str
+    text: str
 
 
 def tidy(message: str) -> str:
@@ -56,7 +72,7 @@ def explain_build(
     if isinstance(error, ChildDied):
         return _explain_death(error, toolchain, log)
     if error.kind == "parse":
-        return _explain_parse(error, model, toolchain)
+        return _explain_parse(parse_problems(error, model, log), toolchain)
     if error.kind == "no-gpu":
         return MissingRequirement(
             f"{toolchain.name} needs a GPU to build, and none is available: {error.message}.",
@@ -70,7 +86,7 @@ def explain_build(
     details = [str(line) for line in error.details if error.kind == "build" and tidy(str(line))]
     if ran_out_of_memory(error):
         return Refused(f"{toolchain.name} ran out of memory while building.", _FREE_MEMORY, [error.message, *details])
-    return Refused(
+    return BuilderFailure(
         f"{toolchain.name} could not build the model: {tidy(error.message)}.",
         "Try fixed shapes or a larger workspace; otherwise change the part of the model that is named.",
         details[:3],
@@ -89,7 +105,7 @@ def _explain_death(death: ChildDied, toolchain: Toolchain, log: BuildLog) -> Fai
         where, nodes = f"reading the {log.parsing[1]} node '{log.parsing[0]}'", [log.parsing[0]]
     elif log.timing:
         where = f"timing the layer '{log.timing}'"
-    return Refused(
+    return (ParserRefusal if log.parsing else BuilderFailure)(
         f"{toolchain.name} crashed ({death}) while {where}.",
         "That is a fault in TensorRT or a plugin. Replace that part of the model, or use a newer TensorRT.",
         death.last_output,
@@ -97,23 +113,32 @@ def _explain_death(death: ChildDied, toolchain: Toolchain, log: BuildLog) -> Fai
     )
 
 
-def _explain_parse(error: RequestError, model: onnx.ModelProto, toolchain: Toolchain) -> Failure:
-    problems = [detail for detail in error.details if isinstance(detail, dict)]
-    found = [(_node_of(problem, model), tidy(problem["text"])) for problem in problems] or [(None, tidy(error.message))]
-    lines = list(dict.fromkeys(_parse_sentence(node, text, toolchain) for node, text in found))
-    if _NO_IMPORTER.search(found[0][1]):
+def parse_problems(error: RequestError | ChildDied, model: onnx.ModelProto, log: BuildLog) -> list[ParseProblem]:
+    if isinstance(error, ChildDied):
+        return [ParseProblem(*(log.parsing or ("", "")), f"the parser crashed ({error})")]
+    reported = [(_node_of(detail, model), detail["text"]) for detail in error.details if isinstance(detail, dict)]
+    return [
+        ParseProblem(node_label(node) if node else "", node.op_type if node else "", tidy(text))
+        for node, text in reported or [(None, error.message)]
+    ]
+
+
+def _explain_parse(problems: list[ParseProblem], toolchain: Toolchain) -> Failure:
+    lines = list(dict.fromkeys(_parse_sentence(problem, toolchain) for problem in problems))
+    if _NO_IMPORTER.search(problems[0].text):
         next_step = "Load a plugin library that provides it (--plugin), or export the model without that operator."
     else:
-        next_step = "Change that part of the model and export it again, or use a newer TensorRT."
-    return ParserRefusal(lines[0], next_step, lines[1:], [node_label(node) for node, _ in found if node])
+        next_step = "Switch repairs on, change that part of the model, or use a newer TensorRT."
+    return ParserRefusal(lines[0], next_step, lines[1:], [problem.node for problem in problems if problem.node])
 
 
-def _parse_sentence(node: onnx.NodeProto | None, text: str, toolchain: Toolchain) -> str:
-    if node is None:
+def _parse_sentence(problem: ParseProblem, toolchain: Toolchain) -> str:
+    node, operator, text = problem
+    if not node:
         return f"{toolchain.name} cannot read the model: {text}."
     if _NO_IMPORTER.search(text):
-        return f"{toolchain.name} has no {node.op_type} operator, which the node '{node_label(node)}' needs."
-    return f"{toolchain.name} cannot read the {node.op_type} node '{node_label(node)}': {text}."
+        return f"{toolchain.name} has no {operator} operator, which the node '{node}' needs."
+    return f"{toolchain.name} cannot read the {operator} node '{node}': {text}."
 
 
 def _node_of(problem: Message, model: onnx.ModelProto) -> onnx.NodeProto | None:

@@ -31,8 +31,12 @@ class Toolchain:
         return f"TensorRT{'-RTX' if self.is_rtx else ''} {self.tensorrt}"
 
     @property
+    def cannot_build(self) -> bool:
+        return not self.gpu and not self.is_rtx
+
+    @property
     def cannot_run(self) -> str:
-        """Why engines cannot run here, or "" if they can. The other `cannot_` properties work alike."""
+        """Why engines cannot run here, or "" if they can. The properties below work alike."""
         if not self.gpu:
             return f"No NVIDIA GPU is available: {self.gpu_problem}."
         if self.pycuda_problem:

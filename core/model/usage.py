@@ -13,7 +13,7 @@ from core.model.external import is_external
 from core.model.inference import with_inferred_types
 from core.model.interface import input_specs, tensor_spec
 from core.model.tensors import Dim, TensorSpec
-from core.model.walk import all_graphs, all_nodes
+from core.model.walk import all_graphs, all_nodes, constant_of
 
 _MOVES_DATA = {
     *("Cast", "Concat", "Expand", "Flatten", "Gather", "Identity", "Pad", "Reshape", "Resize", "Slice", "Split"),
@@ -55,16 +55,30 @@ def input_uses(model: onnx.ModelProto) -> tuple[InputUse, ...]:
     return tuple(map(tracer.describe, input_specs(model.graph)))
 
 
+def baked_batches(graph: onnx.GraphProto) -> list[int]:
+    """The first sizes of constant Reshape targets, one of which may be the batch that the model was traced at."""
+    constants = _constants_of(graph)
+    shapes = (constants.get(node.input[1]) for node in graph.node if node.op_type == "Reshape" and len(node.input) > 1)
+    firsts = (
+        onnx.numpy_helper.to_array(shape).ravel()[:1].tolist() for shape in shapes if shape and not is_external(shape)
+    )
+    return list(dict.fromkeys(size for first in firsts for size in first if 1 < size <= 256))[:4]
+
+
+def _constants_of(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
+    constants = {tensor.name: tensor for inner in all_graphs(graph) for tensor in inner.initializer}
+    nodes = (node for node in all_nodes(graph.node) if node.op_type == "Constant")
+    return constants | {node.output[0]: tensor for node in nodes if (tensor := constant_of(node))}
+
+
 class _Tracer:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = model
         self._readers: dict[str, list[tuple[onnx.NodeProto, int]]] = defaultdict(list)
-        self._constants = {tensor.name: tensor for graph in all_graphs(model.graph) for tensor in graph.initializer}
+        self._constants = _constants_of(model.graph)
         for node in all_nodes(model.graph.node):
             for slot, name in enumerate(node.input):
                 self._readers[name].append((node, slot))
-            if node.op_type == "Constant" and node.attribute and node.attribute[0].HasField("t"):
-                self._constants[node.output[0]] = node.attribute[0].t
 
     def describe(self, spec: TensorSpec) -> InputUse:
         direct = list(self._uses(spec.name, _MOVES_DATA))

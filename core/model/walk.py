@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import onnx
+
+_CONSTANT_TYPES = {"value_float": np.float32, "value_floats": np.float32, "value_int": np.int64, "value_ints": np.int64}
 
 
 def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
@@ -42,3 +45,14 @@ def all_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
 def node_label(node: onnx.NodeProto) -> str:
     """Many exporters leave nodes unnamed; the first output is then what identifies one."""
     return node.name or next((name for name in node.output if name), node.op_type)
+
+
+def constant_of(node: onnx.NodeProto) -> onnx.TensorProto | None:
+    """The value of a Constant node, in any of its spellings."""
+    if node.op_type != "Constant" or node.domain not in ("", "ai.onnx") or len(node.attribute) != 1:
+        return None
+    attribute = node.attribute[0]
+    if attribute.name in _CONSTANT_TYPES:
+        values = onnx.helper.get_attribute_value(attribute)
+        return onnx.numpy_helper.from_array(np.array(values, _CONSTANT_TYPES[attribute.name]))
+    return attribute.t if attribute.name == "value" else None

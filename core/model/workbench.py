@@ -12,11 +12,13 @@ import numpy as np
 import onnx
 
 from core.model.external import extent_of, is_external
+from core.model.inference import copy_of
 from core.model.load import ModelFile
 from core.model.walk import all_tensors
 
 _WEIGHTS = "weights.bin"
 _ALIGNMENT = 64
+_INLINE_UP_TO = 2_000_000_000
 _LARGE_BYTES = 1 << 16
 # Old parsers misread other types from an external file.
 _SHELVED_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8)
@@ -61,17 +63,39 @@ class Workbench:
         path.write_bytes(model.SerializeToString())
         return path
 
+    def standalone(self, model: onnx.ModelProto, path: Path) -> dict[Path, Path | bytes]:
+        """The files to save for a model: one, or past protobuf's limit two."""
+        copy = copy_of(model)
+        shelved = [(tensor, extent_of(tensor, self.folder)) for tensor in all_tensors(copy) if is_external(tensor)]
+        if copy.ByteSize() + sum(extent.length or 0 for _, extent in shelved) < _INLINE_UP_TO:
+            for tensor, extent in shelved:
+                _store_inline(tensor, extent.read())
+            return {path: copy.SerializeToString()}
+        weights, scratch = path.with_name(path.name + ".data"), self.new_path(".data")
+        for tensor, extent in shelved:
+            _store_in(scratch, weights.name, tensor, extent.read())
+        return {weights: scratch, path: copy.SerializeToString()}
+
     def _place(self, tensor: onnx.TensorProto, data: bytes) -> None:
-        del tensor.external_data[:]
         if len(data) < _LARGE_BYTES or tensor.data_type not in _SHELVED_TYPES:
-            tensor.ClearField("data_location")
-            tensor.raw_data = data
-            return
-        with (self.folder / _WEIGHTS).open("ab") as file:
-            file.write(bytes(-file.tell() % _ALIGNMENT))
-            offset = file.tell()
-            file.write(data)
-        tensor.ClearField("raw_data")
-        tensor.data_location = onnx.TensorProto.EXTERNAL
-        for key, value in (("location", _WEIGHTS), ("offset", offset), ("length", len(data))):
-            tensor.external_data.add(key=key, value=str(value))
+            _store_inline(tensor, data)
+        else:
+            _store_in(self.folder / _WEIGHTS, _WEIGHTS, tensor, data)
+
+
+def _store_inline(tensor: onnx.TensorProto, data: bytes) -> None:
+    del tensor.external_data[:]
+    tensor.ClearField("data_location")
+    tensor.raw_data = data
+
+
+def _store_in(path: Path, location: str, tensor: onnx.TensorProto, data: bytes) -> None:
+    with path.open("ab") as file:
+        file.write(bytes(-file.tell() % _ALIGNMENT))
+        offset = file.tell()
+        file.write(data)
+    del tensor.external_data[:]
+    tensor.ClearField("raw_data")
+    tensor.data_location = onnx.TensorProto.EXTERNAL
+    for key, value in (("location", location), ("offset", offset), ("length", len(data))):
+        tensor.external_data.add(key=key, value=str(value))

@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from core.model.inference import copy_of, element_types
 from core.model.interface import default_opset
-from core.model.walk import all_nodes, node_label, subgraphs
+from core.model.walk import all_nodes, constant_of, node_label, subgraphs
 from core.model.workbench import Workbench
 
 HALF_MAX = 65504.0
@@ -39,8 +39,8 @@ class _Converter:
         self._floats = {name for name, kind in element_types(model).items() if kind == TensorProto.FLOAT}
         self._constants = {tensor.name: tensor for tensor in model.graph.initializer}
         for node in model.graph.node:
-            if node.op_type == "Constant" and node.attribute[0].HasField("t"):
-                self._constants[node.output[0]] = node.attribute[0].t
+            if tensor := constant_of(node):
+                self._constants[node.output[0]] = tensor
         self._from_data = {port.name for port in model.graph.input} - set(self._constants)
         self._taken = {name for node in all_nodes(model.graph.node) for name in (*node.input, *node.output)}
         self._twins: dict[str, str] = {}

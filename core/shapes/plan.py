@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from core.errors import Refused, UsageError
-from core.model.tensors import Dim, TensorSpec, format_dims
+from core.model.tensors import Dim, format_dims
 from core.model.usage import InputUse
 from core.shapes.ranges import InputRange, Range, ShapeRequest, check_range, fixed, tied_dimensions
-from core.shapes.roles import Role, dimension_roles, usual_sizes, wider_sizes
+from core.shapes.roles import Role, dimension_roles, wider_sizes
 from core.units import some_of
 
 # Runs the model on inputs of the optimal shapes. Returns why that failed, or "".
@@ -21,15 +21,14 @@ _Sizes = dict[_Key, int]
 
 def plan_shapes(
     uses: Sequence[InputUse],
-    outputs: Sequence[TensorSpec],
-    metadata: Mapping[str, str],
+    candidates: list[dict[Role, int]],
     requests: Sequence[ShapeRequest],
     trial: Trial | None,
 ) -> tuple[InputRange, ...]:
     """`trial` is None when nothing can run the model."""
     given = _checked_requests(uses, requests)
     planner = _Planner([_with_rank(use, given) for use in uses], given, trial)
-    return planner.plan(usual_sizes(uses, outputs, metadata))
+    return planner.plan(candidates)
 
 
 class _Planner:

@@ -42,7 +42,7 @@ def dimension_roles(dims: Sequence[Dim], is_integer: bool) -> tuple[Role, ...]:
 
 
 def usual_sizes(
-    uses: Sequence[InputUse], outputs: Sequence[TensorSpec], metadata: Mapping[str, str]
+    uses: Sequence[InputUse], outputs: Sequence[TensorSpec], metadata: Mapping[str, str], batches: Sequence[int]
 ) -> list[dict[Role, int]]:
     """Sizes to try for every role, the likeliest first."""
     # Detectors and segmenters, whose outputs have a layout of their own, take larger pictures than classifiers.
@@ -55,7 +55,7 @@ def usual_sizes(
         pictures = [(side, side) for side in (64, 96, 112, 128, 224, 32, 16, 8)]
     sizes = [base | {Role.HEIGHT: height, Role.WIDTH: width, Role.DEPTH: min(height, 16)} for height, width in pictures]
     sizes += [sizes[0] | {Role.LENGTH: length} for length in _LENGTHS[1:]]
-    return sizes + [sizes[0] | {Role.BATCH: batch} for batch in (2, 4, 8, 16, 32)]
+    return sizes + [sizes[0] | {Role.BATCH: batch} for batch in (*batches, 2, 4, 8, 16, 32)]
 
 
 def wider_sizes(role: Role, opt: int) -> tuple[tuple[int, ...], tuple[int, ...]]:

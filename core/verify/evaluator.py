@@ -28,6 +28,7 @@ class EvaluationFailed(Exception):
     def __init__(self, reason: str, at_these_inputs: bool = False) -> None:
         super().__init__(reason)
         self.at_these_inputs = at_these_inputs
+        self.is_unsupported = "Could not find an implementation" in reason
 
 
 class Evaluator:
@@ -40,12 +41,12 @@ class Evaluator:
         self._closed = False
         self._child: Child | None = self._start()
 
-    def open(self, model: onnx.ModelProto) -> Path:
+    def open(self, model: onnx.ModelProto, interpreted: bool = False) -> Path:
         """A handle for `run`. Raises EvaluationFailed, as `run` does."""
         copy = copy_of(model)
         copy.ir_version = min(model.ir_version, _SAFE_IR_VERSION)
         path = self._workbench.write(copy)
-        self._call("open", model=str(path))
+        self._call("interpret" if interpreted else "open", model=str(path))
         return path
 
     def run(self, handle: Path, inputs: Tensors) -> Tensors:

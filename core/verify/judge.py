@@ -1,7 +1,9 @@
 """Gives a verdict on anything that can answer the reference's cases."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import onnx
 
 from core.model.walk import all_nodes
@@ -9,6 +11,7 @@ from core.settings import Precision
 from core.units import count_of, some_of
 from core.verify.compare import FP16_LIMITS, FP32_LIMITS, QUANTISED_LIMITS, Difference, Limits, compare
 from core.verify.inputs import Tensors
+from core.verify.ranked import match_rows, ranked_outputs
 from core.verify.reference import Case
 from core.verify.verdict import OutputVerdict, Status, Verdict
 
@@ -16,26 +19,40 @@ from core.verify.verdict import OutputVerdict, Status, Verdict
 Answer = Callable[[Tensors], tuple[Tensors, Collection[str]]]
 
 _POINT_WORDS = {"min": "smallest", "opt": "optimal", "max": "largest"}
+_QUANTISING = ("Quantize", "QLinear", "QGemm")
 
 
-def limits_for(model: onnx.ModelProto, precision: Precision) -> Limits:
-    if any("QuantizeLinear" in node.op_type or "QLinear" in node.op_type for node in all_nodes(model.graph.node)):
-        return QUANTISED_LIMITS
-    computes_in_half = any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer) or any(
-        port.type.tensor_type.elem_type == onnx.TensorProto.FLOAT16
-        for port in (*model.graph.input, *model.graph.output)
-    )
-    return FP16_LIMITS if precision is Precision.FP16 or computes_in_half else FP32_LIMITS
+@dataclass(frozen=True)
+class Standard:
+    """What counts as the same answers for one model."""
+
+    limits: Limits
+    ranked: frozenset[str]
+    padded: Mapping[str, int]  # outputs that a repair has lengthened along an axis
+    source: str  # where the expected answers come from
 
 
-def judge(cases: Sequence[Case], answer: Answer, limits: Limits) -> Verdict:
+def standard_for(model: onnx.ModelProto, precision: Precision, padded: Mapping[str, int], source: str) -> Standard:
+    graph = model.graph
+    types = {tensor.data_type for tensor in graph.initializer} | {
+        port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)
+    }
+    if any(
+        word in node.op_type
+        for node in all_nodes(graph.node)
+        if node.op_type != "DequantizeLinear"
+        for word in _QUANTISING
+    ):
+        limits = QUANTISED_LIMITS
+    else:
+        limits = FP16_LIMITS if precision is Precision.FP16 or onnx.TensorProto.FLOAT16 in types else FP32_LIMITS
+    return Standard(limits, ranked_outputs(graph), padded, source)
+
+
+def judge(cases: Sequence[Case], answer: Answer, standard: Standard) -> Verdict:
     worst: dict[str, tuple[Difference, str]] = {}
     for case in cases:
-        actual, unwritten = answer(case.sample.inputs)
-        for name, expected in case.expected.items():
-            difference = compare(expected, actual[name], limits) if name in actual else Difference("is missing")
-            if difference.severity > 1 and name in unwritten:
-                difference = Difference("was never written")
+        for name, difference in _differences(case.expected, *answer(case.sample.inputs), standard).items():
             if name not in worst or difference.severity > worst[name][0].severity:
                 worst[name] = (difference, case.sample.point)
     points = tuple(point for point in _POINT_WORDS if any(case.sample.point == point for case in cases))
@@ -43,12 +60,42 @@ def judge(cases: Sequence[Case], answer: Answer, limits: Limits) -> Verdict:
     wrong = [output for output in outputs if output.status is Status.WRONG]
     if wrong:
         others = f" Also wrong: {some_of([output.name for output in wrong[1:]])}." if wrong[1:] else ""
-        reason = f"The output {wrong[0].name} differs from the original model: {wrong[0].detail}.{others}"
+        reason = f"The output '{wrong[0].name}' differs from {standard.source}: {wrong[0].detail}.{others}"
     else:
-        subject = "The output matches" if len(outputs) == 1 else f"All {len(outputs)} outputs match"
+        subject = "the output matches" if len(outputs) == 1 else f"all {len(outputs)} outputs match"
         shapes = f" at {len(points)} shapes" if len(points) > 1 else ""
-        reason = f"{subject} the original model on {count_of(len(cases), 'test input')}{shapes}."
+        reason = f"On {count_of(len(cases), 'test input')}{shapes}, {subject} {standard.source}."
     return Verdict(Status.WRONG if wrong else Status.VERIFIED, reason, outputs, len(cases), points)
+
+
+def _differences(
+    expected: Tensors, actual: Tensors, unwritten: Collection[str], standard: Standard
+) -> dict[str, Difference]:
+    actual = {
+        name: _without_padding(value, expected[name], standard.padded[name]) if name in standard.padded else value
+        for name, value in actual.items()
+    }
+    found = {
+        name: compare(value, actual[name], standard.limits) if name in actual else Difference("is missing")
+        for name, value in expected.items()
+    }
+    ranked = {name: value for name, value in expected.items() if name in standard.ranked and name in actual}
+    for name in expected:
+        if found[name].severity > 1 and name in unwritten:
+            found[name] = Difference("was never written")
+        elif found[name].severity > 1 and name in ranked:
+            for names, difference in match_rows(ranked, actual, name, standard.limits):
+                if difference.severity <= 1:
+                    found |= {other: difference for other in names if found[other].severity > 1}
+    return found
+
+
+def _without_padding(actual: np.ndarray, expected: np.ndarray, axis: int) -> np.ndarray:
+    """Anything but padding past the expected length stays, and shows as a wrong shape."""
+    if actual.ndim != expected.ndim:
+        return actual
+    used, rest = np.split(actual, [expected.shape[axis]], axis)
+    return used if (rest == (-1 if actual.dtype.kind == "i" else 0)).all() else actual
 
 
 def _output_verdict(name: str, difference: Difference, point: str, several_points: bool) -> OutputVerdict:

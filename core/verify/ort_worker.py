@@ -1,11 +1,39 @@
 """The child process that holds ONNX Runtime, which can abort on a Jetson with cores switched off."""
 
 import os
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from core.runner.protocol import RequestError, connect_to_parent, serve
+
+
+class _Interpreter:
+    """ONNX's reference implementation, with the methods of an ONNX Runtime session."""
+
+    def __init__(self, path: str) -> None:
+        import onnx.reference
+
+        from core.model.interface import input_specs, output_specs
+
+        model = onnx.load(path)
+        self._evaluator = onnx.reference.ReferenceEvaluator(model)
+        self._inputs, self._outputs = input_specs(model.graph), output_specs(model.graph)
+
+    def get_inputs(self) -> list[SimpleNamespace]:
+        return [SimpleNamespace(name=spec.name, type=spec.dtype) for spec in self._inputs]
+
+    def get_outputs(self) -> Any:
+        return self._outputs
+
+    def run(self, names: None, feeds: dict[str, np.ndarray]) -> list[np.ndarray]:
+        return [np.asarray(value) for value in self._evaluator.run(names, feeds)]
+
+
+def _dtype(name: str) -> str:
+    name = name.removeprefix("tensor(").removesuffix(")")
+    return "float32" if name == "float" else name
 
 
 class Worker:
@@ -27,12 +55,23 @@ class Worker:
         except Exception as error:
             raise RequestError("open", str(error)) from error
 
+    def interpret(self, model: str) -> None:
+        """Uses ONNX's own implementation instead, which is slow but has every standard operator."""
+        try:
+            self._sessions[model] = _Interpreter(model)
+        except Exception as error:
+            raise RequestError("open", str(error)) from error
+
     def run(self, model: str, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if model not in self._sessions:
             self.open(model)
         session = self._sessions[model]
         try:
-            values = session.run(None, {port.name: inputs[port.name] for port in session.get_inputs()})
+            # A repair may have widened an input's type.
+            feeds = {
+                port.name: inputs[port.name].astype(_dtype(port.type), copy=False) for port in session.get_inputs()
+            }
+            values = session.run(None, feeds)
         except Exception as error:
             raise RequestError("run", str(error)) from error
         outputs = dict(zip((port.name for port in session.get_outputs()), values, strict=True))
@@ -42,9 +81,13 @@ class Worker:
         return outputs
 
     def forget(self, model: str) -> None:
-        self._sessions.pop(model, None)
+        if not isinstance(self._sessions.get(model), _Interpreter):
+            self._sessions.pop(model, None)
 
 
 if __name__ == "__main__":
     worker = Worker()
-    serve(connect_to_parent(), {"open": worker.open, "run": worker.run, "forget": worker.forget})
+    serve(
+        connect_to_parent(),
+        {"open": worker.open, "interpret": worker.interpret, "run": worker.run, "forget": worker.forget},
+    )

@@ -1,7 +1,9 @@
 """The original model's answers, which every verdict is measured against."""
 
+import contextlib
+import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +11,13 @@ import numpy as np
 import onnx
 
 from core.model.usage import InputUse
+from core.model.walk import all_tensors
 from core.shapes.plan import Trial
 from core.shapes.ranges import InputRange
 from core.verify.evaluator import EvaluationFailed, Evaluator
 from core.verify.inputs import Sample, Tensors, make_inputs, make_samples
+
+_INTERPRETED_UP_TO = 1_000_000  # parameters; the reference implementation would take hours on a large model
 
 
 @dataclass(frozen=True)
@@ -24,17 +29,40 @@ class Case:
 class Reference:
     """`problem` is a sentence saying why there are no answers, or "" if there are."""
 
-    def __init__(self, model: onnx.ModelProto, uses: Sequence[InputUse], evaluator: Evaluator) -> None:
+    def __init__(
+        self,
+        model: onnx.ModelProto,
+        uses: Sequence[InputUse],
+        evaluator: Evaluator,
+        stand_ins: Iterable[tuple[onnx.ModelProto, str]],
+    ) -> None:
+        """`stand_ins` are tried if ONNX Runtime cannot load the model, each with how it differs."""
         self._uses = uses
         self._evaluator = evaluator
         self._handle: Path | None = None
         self._computing = threading.Lock()
         self._cases: dict[tuple[InputRange, ...], list[Case]] = {}
         self.problem = ""
+        self.source = "the original model"
+        self.is_outside_runtime = False
         try:
             self._handle = evaluator.open(model)
         except EvaluationFailed as error:
-            self._give_up(error)
+            self._open_substitute(model, stand_ins)
+            if self._handle is None:
+                self._give_up(error)
+
+    def _open_substitute(self, model: onnx.ModelProto, stand_ins: Iterable[tuple[onnx.ModelProto, str]]) -> None:
+        for candidate, difference in stand_ins:
+            with contextlib.suppress(EvaluationFailed):
+                self._handle = self._evaluator.open(candidate)
+                self.source += f" with {difference} (ONNX Runtime cannot run it as it is)"
+                return
+        if sum(math.prod(tensor.dims) for tensor in all_tensors(model)) <= _INTERPRETED_UP_TO:
+            with contextlib.suppress(EvaluationFailed):
+                self._handle = self._evaluator.open(model, interpreted=True)
+                self.source += " in ONNX's reference implementation (ONNX Runtime cannot run it)"
+                self.is_outside_runtime = True
 
     @property
     def trial(self) -> Trial | None:

@@ -1,0 +1,1 @@
+"""One rule in each file. They are found by being here; see docs/architecture.md."""
