@@ -135,6 +135,7 @@ def _add_precision(command: argparse.ArgumentParser, meaning: str) -> None:
 
 def _add_repair_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
+    add("--install-tensorflow", action="store_true", help="if a model needs TensorFlow, install it without asking")
     add(
         "--target",
         type=_checked(lambda text: find_target(text).key),

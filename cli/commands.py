@@ -13,13 +13,14 @@ from rich.text import Text
 
 from cli import reports
 from cli.arguments import settings_from
-from cli.terminal import ProgressDisplay, make_console, plain
+from cli.terminal import ProgressDisplay, confirm, make_console, plain
 from core import doctor, engine_tasks, pipeline, survey
 from core.engine.header import looks_like_engine
 from core.errors import ExitCode, Failure, as_failure
 from core.job import run_task
 from core.record import to_json
 from core.saving import engine_paths
+from core.tensorflow.environment import TensorFlowMissing, install
 from core.verify.verdict import Status
 
 # The exit code, and the fields of the JSON document.
@@ -99,6 +100,17 @@ class _Command:
         return {name: getattr(failure, name) for name in ("cause", "next_step", "details", "nodes")}
 
     def _run(self, task: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return self._run_once(task, *arguments)
+        except TensorFlowMissing as missing:
+            if not (
+                getattr(self._arguments, "install_tensorflow", False) or confirm(f"{missing.cause} Install them now?")
+            ):
+                raise
+        self._run_once(install)
+        return self._run_once(task, *arguments)
+
+    def _run_once(self, task: Callable[..., Any], *arguments: Any) -> Any:
         with ProgressDisplay(self._arguments.verbose) as display:
             return run_task(task, *arguments, emit=display)
 

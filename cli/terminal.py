@@ -1,11 +1,13 @@
 """Text and progress on the terminal."""
 
 import re
+import sys
 from types import TracebackType
 
 from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as ProgressBar
+from rich.prompt import Confirm
 from rich.text import Text
 
 from core.events import Event, LogLine, Progress, Severity, ShapesChosen, StageStarted
@@ -24,6 +26,12 @@ def make_console(stderr: bool = False) -> Console:
     if not console.is_terminal:
         console.width = 10_000  # a pipe gets whole lines, for grep
     return console
+
+
+def confirm(question: str) -> bool:
+    """False where there is nobody to ask."""
+    console = make_console(stderr=True)
+    return console.is_terminal and sys.stdin.isatty() and Confirm.ask(plain(question), console=console)
 
 
 class ProgressDisplay:

@@ -16,7 +16,11 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("enginesmith")
 
 
+def data_folder() -> Path:
+    return platformdirs.user_data_path("enginesmith")
+
+
 def copy_of_example() -> Path:
     """The example in the user's own data folder, where its engine can be saved."""
-    folder = platformdirs.user_data_path("enginesmith", ensure_exists=True)
-    return Path(shutil.copyfile(EXAMPLE_MODEL, folder / EXAMPLE_MODEL.name))
+    data_folder().mkdir(parents=True, exist_ok=True)
+    return Path(shutil.copyfile(EXAMPLE_MODEL, data_folder() / EXAMPLE_MODEL.name))

@@ -25,14 +25,18 @@ from core.settings import Precision, Settings
 from core.shapes.plan import plan_shapes
 from core.shapes.ranges import ShapeRequest
 from core.shapes.roles import usual_sizes
+from core.tensorflow.client import TensorFlowModel
+from core.tensorflow.sources import kind_of
 from core.verify.evaluator import EvaluationFailed, Evaluator
 from core.verify.judge import Standard, judge, standard_for
-from core.verify.reference import Reference
+from core.verify.reference import Reference, Runnable
 from core.verify.verdict import Status, Verdict, not_run
 
 
 class Subject:
-    def __init__(self, source: ModelFile, workbench: Workbench, evaluator: Evaluator, emit: Emit) -> None:
+    def __init__(
+        self, source: ModelFile, workbench: Workbench, evaluator: Evaluator, emit: Emit, original: Runnable | None
+    ) -> None:
         self.workbench = workbench
         self.model, weights_sha256 = workbench.adopt(source)
         self.identity = ModelIdentity(source.path.absolute(), source.sha256, weights_sha256)
@@ -40,10 +44,11 @@ class Subject:
         self.uses = input_uses(self.model)
         self._evaluator = evaluator
         self._emit = emit
+        self._original = original
 
     @functools.cached_property
     def reference(self) -> Reference:
-        return Reference(self.model, self.uses, self._evaluator, stand_ins(self.model, self.workbench))
+        return Reference(self.model, self.uses, self._evaluator, stand_ins(self.model, self.workbench), self._original)
 
     def standard(self, precision: Precision, padded: Mapping[str, int]) -> Standard:
         return standard_for(self.model, precision, padded, self.reference.source)
@@ -83,10 +88,10 @@ class Subject:
         if not cases:
             return not_run(f"The repairs could not be checked. {self.reference.problem}")
         try:
-            with self._evaluator.opened(model) as handle:
+            with contextlib.closing(self._evaluator.open(model)) as repaired:
                 verdict = judge(
                     cases,
-                    lambda inputs: (self._evaluator.run(handle, inputs), ()),
+                    lambda inputs: (repaired.run(inputs), ()),
                     self.standard(Precision.FP32, padded),
                 )
         except EvaluationFailed as error:
@@ -99,7 +104,14 @@ class Subject:
 @contextlib.contextmanager
 def open_subject(path: Path, emit: Emit) -> Iterator[Subject]:
     emit(StageStarted(Stage.LOAD))
-    with tempfile.TemporaryDirectory(prefix="enginesmith-") as folder:
-        workbench = Workbench(Path(folder))
-        with contextlib.closing(Evaluator(workbench, emit)) as evaluator:
-            yield Subject(load_model(path), workbench, evaluator, emit)
+    with contextlib.ExitStack() as stack:
+        workbench = Workbench(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="enginesmith-"))))
+        evaluator = stack.enter_context(contextlib.closing(Evaluator(workbench, emit)))
+        original = stack.enter_context(contextlib.closing(TensorFlowModel(path, emit))) if kind_of(path) else None
+        yield Subject(
+            original.to_onnx(workbench.new_path(".onnx")) if original else load_model(path),
+            workbench,
+            evaluator,
+            emit,
+            original,
+        )

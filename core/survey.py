@@ -18,9 +18,13 @@ from core.results import Fix, Survey
 from core.saving import check_destination, default_engine_path, save_together
 from core.settings import Precision, Settings, check_settings
 from core.subject import open_subject
+from core.tensorflow.sources import kind_of
 
 
 def outline_model(path: Path, emit: Emit) -> ModelOutline:
+    if kind_of(path):
+        with open_subject(path, emit) as subject:
+            return describe_model(subject.model, subject.files, with_types=False)
     source = load_model(path)
     return describe_model(source.proto, (path, *source.weight_files), with_types=False)
 

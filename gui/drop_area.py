@@ -19,7 +19,7 @@ class DropArea(QFrame):
             "You get a TensorRT engine that is checked against your model and timed,\nor a plain reason why not.",
             "muted",
         )
-        hint = label("Takes ONNX files. Your own files are never changed.", "muted")
+        hint = label("Takes ONNX, TensorFlow and Keras files. Your own files are never changed.", "muted")
         for widget in (icon, title, promise, hint):
             widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.open_button = button("Open a model…", open_file, "primary")

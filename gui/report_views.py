@@ -11,12 +11,27 @@ from core.engine.timings import Timings
 from core.errors import Cancelled, Failure
 from core.events import Note
 from core.record import EngineRecord
-from core.results import Conversion
+from core.results import Conversion, Fix, Survey
 from core.settings import Settings
 from core.shapes.ranges import InputRange
 from core.units import format_ms
 from core.verify.verdict import Status, Verdict
-from gui.widgets import STRETCH, Line, Part, banner, button, column, frame, grid, label, paragraph, row, section
+from gui.findings_view import interface_changes, repairs_summary
+from gui.widgets import (
+    STRETCH,
+    Line,
+    Part,
+    banner,
+    button,
+    column,
+    frame,
+    grid,
+    label,
+    paragraph,
+    row,
+    section,
+    warning,
+)
 
 _TONES = {Status.VERIFIED: "good", Status.WRONG: "bad", Status.NOT_RUN: "warning"}
 _HEADINGS = {Status.VERIFIED: "✓ Verified", Status.WRONG: "✕ Wrong answers", Status.NOT_RUN: "Built, but not run"}
@@ -24,12 +39,31 @@ _MOST_ROWS = 100
 _LAYERS_SHOWN = 12
 
 
-def ready_banner(settings: Settings, destination: Path, cannot_run: str) -> Part:
+def ready_banner(settings: Settings, survey: Survey, cannot_run: str) -> Part:
+    if survey.diagnosis.blockers:
+        return banner("bad", "This model cannot be built yet", paragraph(survey.diagnosis.summary))
     plan = "Enginesmith will build the engine, check every output against the model, and time it."
     if cannot_run:
         plan = f"The engine can be built here, but not checked or timed. {cannot_run}"
-    facts = Line(f"{settings.precision.label} precision · saved as {destination}", "muted")
+    facts = Line(f"{settings.precision.label} precision · saved as {survey.destination}", "muted")
     return banner("neutral", "Ready to build", paragraph(plan), facts)
+
+
+def fix_banner(fix: Fix) -> Part:
+    copy = button("Copy command", lambda: QGuiApplication.clipboard().setText(fix.trtexec), "small")
+    command = row(paragraph(fix.trtexec), copy)
+    command.setStretch(0, 1)
+    hint = paragraph(f"To build it with {fix.diagnosis.target}:", "muted")
+    return banner("neutral", "Repaired model saved", Line(str(fix.model), "strong"), hint, command)
+
+
+def install_banner(missing: Failure, install: Callable[[], None]) -> Part:
+    return banner(
+        "neutral",
+        "TensorFlow is needed",
+        paragraph(missing.cause),
+        row(button("Install TensorFlow", install, "primary"), STRETCH),
+    )
 
 
 def shapes_section(ranges: Sequence[InputRange], edit: Callable[[], None] | None) -> list[Part]:
@@ -64,11 +98,12 @@ def failure_banner(failure: Failure, heading: str, reveal: Callable[[Sequence[st
 
 def result_sections(conversion: Conversion) -> list[Part]:
     record = conversion.record
-    parts = [_verdict_banner(record, conversion.engine), *map(_note, record.notes)]
+    parts = [_verdict_banner(record, conversion.engine), *interface_changes(record.repairs), *map(_note, record.notes)]
     if record.timings:
         parts.append(row(*(_tile(title, value) for title, value in record.timings.headline())))
     if record.verdict.outputs:
         parts.append(_outputs_section(record.verdict))
+    parts += repairs_summary(record.repairs)
     if record.timings:
         parts.append(_layers_section(record.timings))
     return parts + shapes_section(record.ranges, None)
@@ -94,7 +129,7 @@ def _verdict_banner(record: EngineRecord, engine: Path | None) -> Part:
 
 
 def _note(note: Note) -> Part:
-    return paragraph(f"⚠ {note.text}" if note.important else note.text, "warning" if note.important else "muted")
+    return warning(note.text) if note.important else paragraph(note.text, "muted")
 
 
 def _tile(title: str, value: str) -> Part:

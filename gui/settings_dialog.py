@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QScrollArea, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QScrollArea, QWidget
 
 from core.engine.toolchain import Toolchain
 from core.errors import Failure, UsageError
@@ -14,7 +14,7 @@ from core.saving import check_engine_destination, default_engine_path, engine_pa
 from core.settings import OPTIMIZATION_LEVELS, Precision, Settings, check_settings
 from core.shapes.ranges import InputRange
 from gui.shape_editor import ShapeEditor
-from gui.widgets import STRETCH, Line, button, column, furnish, paragraph, row, section
+from gui.widgets import STRETCH, Line, button, choice, column, furnish, paragraph, row, section
 
 _PRECISIONS = {
     Precision.AUTO: "FP16 if it gives the right answers, otherwise FP32.",
@@ -40,12 +40,12 @@ class SettingsDialog(QDialog):
         self._model = outline.path
         self._toolchain = toolchain
         self.shapes = ShapeEditor(outline.graph.inputs, planned, settings.shapes)
-        self.precision = _choice({item.label: item.value for item in Precision}, settings.precision.value)
+        self.precision = choice({item.label: item.value for item in Precision}, settings.precision.value)
         self.workspace = _field(str(settings.workspace_mib or ""), "From free memory")
         levels = {f"{n} ({_LEVEL_HINTS[n]})" if n in _LEVEL_HINTS else str(n): n for n in OPTIMIZATION_LEVELS}
-        self.level = _choice({"Default": None, **levels}, settings.optimization_level)
+        self.level = choice({"Default": None, **levels}, settings.optimization_level)
         cores = {f"DLA core {core}": core for core in range(toolchain.dla_cores if toolchain else 0)}
-        self.device = _choice({"GPU": None, **cores}, settings.dla_core)
+        self.device = choice({"GPU": None, **cores}, settings.dla_core)
         self.cudnn = QCheckBox("Try cuDNN's kernels")
         self.cudnn.setChecked(settings.cudnn)
         self.plugins = _field(os.pathsep.join(map(str, settings.plugins)), "None")
@@ -155,14 +155,6 @@ class SettingsDialog(QDialog):
         name, _ = QFileDialog.getSaveFileName(self, "Save engine as", start, "Engines (*.engine *.plan *.trt)")
         if name:
             self.output.setText(name)
-
-
-def _choice(options: dict[str, object], current: object) -> QComboBox:
-    box = QComboBox()
-    for text, value in options.items():
-        box.addItem(text, value)
-    box.setCurrentIndex(max(box.findData(current), 0))
-    return box
 
 
 def _field(text: str, placeholder: str) -> QLineEdit:

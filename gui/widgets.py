@@ -1,12 +1,13 @@
 """Small building blocks. Every label made here shows its text as text, never as markup."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QFrame,
     QGridLayout,
     QHBoxLayout,
@@ -51,6 +52,10 @@ def paragraph(text: str = "", role: str = "") -> QLabel:
     return widget
 
 
+def warning(text: str) -> QLabel:
+    return paragraph(f"⚠ {text}", "warning")
+
+
 class Line(QLabel):
     """One line that loses its middle when there is no room."""
 
@@ -86,6 +91,15 @@ def search_box(placeholder: str) -> QLineEdit:
     box.setPlaceholderText(placeholder)
     box.setAccessibleName(placeholder)
     box.setClearButtonEnabled(True)
+    return box
+
+
+def choice(options: Mapping[str, object], current: object) -> QComboBox:
+    box = QComboBox()
+    for text, value in options.items():
+        box.addItem(text, value)
+    box.setCurrentIndex(max(box.findData(current), 0))
+    box.setMaxVisibleItems(20)
     return box
 
 

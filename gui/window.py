@@ -82,7 +82,9 @@ class MainWindow(QMainWindow):
 
     def ask_for_models(self) -> None:
         start = str(self.workspace.path.parent) if self.workspace else ""
-        names, _ = QFileDialog.getOpenFileNames(self, "Open a model", start, "Models (*.onnx *.ONNX);;All files (*)")
+        names, _ = QFileDialog.getOpenFileNames(
+            self, "Open a model", start, "Models (*.onnx *.ONNX *.pb *.h5 *.keras);;All files (*)"
+        )
         self.open_models([Path(name) for name in names])
 
     def open_example(self) -> None:
@@ -125,6 +127,7 @@ class MainWindow(QMainWindow):
         file, build, view = (self.menuBar().addMenu(title) for title in ("&File", "&Build", "&View"))
         file.addAction("&Open…", QKeySequence.StandardKey.Open, self.ask_for_models)
         file.addAction("Open the &example", self.open_example)
+        file.addAction("&Save repaired ONNX…", QKeySequence.StandardKey.Save, on_workspace("ask_to_save_repaired"))
         file.addAction("&Close model", QKeySequence("Ctrl+W"), lambda: self._close_tab(self.tabs.currentIndex()))
         file.addSeparator()
         file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)

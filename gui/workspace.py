@@ -1,29 +1,34 @@
 """The page for one model: its tree, its log, and the panel that follows its jobs."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QScrollArea, QSplitter, QWidget
+from PySide6.QtWidgets import QFileDialog, QScrollArea, QSplitter, QWidget
 
 from core.engine.toolchain import Toolchain
 from core.errors import Cancelled, Failure
-from core.events import Event, LogLine, Note, Outlined, Progress, Severity, ShapesChosen, Stage, StageStarted
+from core.events import Diagnosed, Event, LogLine, Note, Outlined, Progress, Severity, ShapesChosen, Stage, StageStarted
 from core.job import Job
 from core.model.outline import ModelOutline
-from core.results import Conversion, Survey
-from core.settings import Settings
+from core.repair.findings import Diagnosis
+from core.repair.targets import all_targets
+from core.results import Conversion, Fix, Survey
+from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange
+from core.tensorflow.environment import TensorFlowMissing
 from gui import report_views
+from gui.findings_view import findings_section
 from gui.log_pane import LogPane
 from gui.model_pane import ModelPane
 from gui.progress_view import ProgressView
 from gui.settings_dialog import SettingsDialog
-from gui.widgets import STRETCH, Line, Part, button, column, frame, furnish, row
+from gui.widgets import STRETCH, Line, Part, button, choice, column, frame, furnish, row
 from gui.worker import Worker
 
-_SURVEY_STAGES = (Stage.LOAD, Stage.SHAPES)
+_SURVEY_STAGES = (Stage.LOAD, Stage.SHAPES, Stage.REPAIR)
 
 
 class Workspace(QWidget):
@@ -34,11 +39,12 @@ class Workspace(QWidget):
         self.path = path
         self.settings = Settings()
         self.outline: ModelOutline | None = None
-        self.outcome: Survey | Conversion | Failure | None = None
+        self.outcome: Survey | Fix | Conversion | Failure | None = None
         self.is_building = False
         self.progress: ProgressView | None = None
         self._toolchain = toolchain
         self._ranges: tuple[InputRange, ...] = ()
+        self._diagnosis: Diagnosis | None = None
         self._worker: Worker | None = None
 
         self.model_pane, self.log_pane = ModelPane(), LogPane()
@@ -62,12 +68,22 @@ class Workspace(QWidget):
             self._show_outcome()
 
     def survey(self) -> None:
-        self._start("core.survey:survey_model", _SURVEY_STAGES, is_building=False)
+        self._start(Job("core.survey:survey_model", self.path, self.settings), _SURVEY_STAGES)
 
     def build(self) -> None:
         if self.build_button.isEnabled():
             self.log_pane.clear()
-            self._start("core.pipeline:convert", tuple(Stage), is_building=True)
+            self._start(Job("core.pipeline:convert", self.path, self.settings), tuple(Stage), is_building=True)
+
+    def save_repaired(self, destination: Path) -> None:
+        settings = dataclasses.replace(self.settings, precision=Precision.AUTO)
+        self._start(Job("core.survey:fix_model", self.path, destination, settings), (*_SURVEY_STAGES, Stage.SAVE))
+
+    def ask_to_save_repaired(self) -> None:
+        if self.outline and not self.is_busy:
+            start = str(self.path.with_name(f"{self.path.stem}.repaired.onnx"))
+            if name := QFileDialog.getSaveFileName(self, "Save repaired ONNX", start, "Models (*.onnx)")[0]:
+                self.save_repaired(Path(name))
 
     def cancel(self) -> None:
         if self._worker:
@@ -103,12 +119,12 @@ class Workspace(QWidget):
         furnish(self, layout := column(header, body, spacing=10), margin=0)
         layout.setStretch(1, 1)
 
-    def _start(self, task: str, stages: Sequence[Stage], is_building: bool) -> None:
+    def _start(self, job: Job, stages: Sequence[Stage], is_building: bool = False) -> None:
         self.stop()
-        self.outcome, self.is_building = None, is_building
+        self.outcome, self._diagnosis, self.is_building = None, None, is_building
         self.progress = ProgressView(stages)
         self._show(self.progress, *report_views.shapes_section(self._ranges if is_building else (), None))
-        self._worker = worker = Worker(Job(task, self.path, self.settings), self)
+        self._worker = worker = Worker(job, self)
         worker.logged.connect(self.log_pane.append)
         worker.reported.connect(self._on_event)
         worker.ended.connect(self._on_end)
@@ -126,6 +142,8 @@ class Workspace(QWidget):
                 self._log(Severity.WARNING if important else Severity.INFO, text)
             case ShapesChosen(ranges):
                 self._ranges = ranges
+            case Diagnosed(diagnosis):
+                self._diagnosis = diagnosis
             case Outlined(outline) if outline != self.outline:
                 self.outline = outline
                 self._summary.setText(outline.summary)
@@ -133,6 +151,9 @@ class Workspace(QWidget):
 
     def _on_end(self, outcome: Any) -> None:
         self._worker, self.outcome = None, outcome
+        if outcome is None:  # TensorFlow has been installed
+            self.survey()
+            return
         if isinstance(outcome, Failure):
             self._log(Severity.INFO if isinstance(outcome, Cancelled) else Severity.ERROR, str(outcome))
         self._show_outcome()
@@ -142,19 +163,42 @@ class Workspace(QWidget):
 
     def _show_outcome(self) -> None:
         outcome = self.outcome
-        shapes = report_views.shapes_section(self._ranges, self.edit_settings)
+        plan = [*report_views.shapes_section(self._ranges, self.edit_settings), *self._repairs()]
         if isinstance(outcome, Survey):
             cannot_run = self._toolchain.cannot_run if self._toolchain else ""
-            self._show(report_views.ready_banner(self.settings, outcome.destination, cannot_run), *shapes)
+            self._show(report_views.ready_banner(self.settings, outcome, cannot_run), *plan)
+        elif isinstance(outcome, Fix):
+            self._show(report_views.fix_banner(outcome), *plan)
         elif isinstance(outcome, Conversion):
-            self._show(*report_views.result_sections(outcome))
+            is_wrong = outcome.engine is None
+            self._show(*report_views.result_sections(outcome), *self._repairs() * is_wrong)
+        elif isinstance(outcome, TensorFlowMissing):
+            install = Job("core.tensorflow.environment:install")
+            self._show(report_views.install_banner(outcome, lambda: self._start(install, (Stage.LOAD,))))
         elif outcome:
-            heading = "No engine was built" if self.is_building else "This model cannot be built"
-            reveal = self.model_pane.reveal if self.outline else None
-            self._show(
-                report_views.failure_banner(outcome, heading if self.outline else "This file cannot be used", reveal),
-                *shapes,
+            heading = (
+                "No engine was built"
+                if self.is_building
+                else "That did not work"
+                if self.outline
+                else "This file cannot be used"
             )
+            self._show(
+                report_views.failure_banner(outcome, heading, self.model_pane.reveal if self.outline else None), *plan
+            )
+
+    def _repairs(self) -> list[Part]:
+        if not self.outline:
+            return []
+        known = {target.full_name: key for key, target in all_targets().items()}
+        self.target_box = box = choice({"The TensorRT in use": None, **known}, self.settings.target)
+        box.activated.connect(lambda: self.apply_settings(dataclasses.replace(self.settings, target=box.currentData())))
+        tools = [box, STRETCH, button("Save repaired ONNX…", self.ask_to_save_repaired, "small")]
+        return [findings_section(self._diagnosis, self.model_pane.reveal, self._switch_repair, tools)]
+
+    def _switch_repair(self, code: str, is_on: bool) -> None:
+        skip = set(self.settings.skip) - {code} if is_on else {*self.settings.skip, code}
+        self.apply_settings(dataclasses.replace(self.settings, skip=tuple(sorted(skip))))
 
     def _show(self, *parts: Part) -> None:
         if old := self.panel.takeWidget():
@@ -169,7 +213,7 @@ class Workspace(QWidget):
     def _update_buttons(self) -> None:
         is_ready = self.outline is not None and not self.is_busy
         self.settings_button.setEnabled(is_ready)
-        self.build_button.setEnabled(is_ready)
+        self.build_button.setEnabled(is_ready and not (self._diagnosis and self._diagnosis.blockers))
         self.build_button.setText("Build again" if isinstance(self.outcome, Conversion) else "Build engine")
         self.build_button.setVisible(not self.is_busy)
         self.cancel_button.setVisible(self.is_busy)

@@ -75,3 +75,18 @@ def slow_model():
         forever=np.int64(2**40),
         yes=True,
     )
+
+
+def single(operator, inputs, outputs=("float",), opset=13, **attributes):
+    """One node. An input is a type such as "float[N,3]", an array for a weight, or None to leave it out."""
+    domain, _, name = operator.rpartition(".")
+    names = ["" if given is None else f"in{index}" for index, given in enumerate(inputs)]
+    ports = [f"{given} {port}" for port, given in zip(names, inputs, strict=True) if isinstance(given, str)]
+    weights = {port: given for port, given in zip(names, inputs, strict=True) if port and not isinstance(given, str)}
+    results = [f"out{index}" for index in range(len(outputs))]
+    declared = [f"{kind}[] {port}" for kind, port in zip(outputs, results, strict=True)]
+    model = make_model(
+        f"net ({', '.join(ports)}) => ({', '.join(declared)}) {{}}", opset, [domain] * bool(domain), **weights
+    )
+    model.graph.node.append(onnx.helper.make_node(name, names, results, name, domain=domain or None, **attributes))
+    return model

@@ -40,7 +40,7 @@ def load_model(path: Path) -> ModelFile:
 
 def _read(path: Path) -> bytes:
     if path.is_dir():
-        raise Refused(f"{path} is a folder.", "Choose the .onnx file inside it.")
+        raise Refused(f"{path} is a folder.", "Choose the model file inside it.")
     if not path.is_file():
         raise Refused(f"There is no file {path}.", "Check the path.")
     try:

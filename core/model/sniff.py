@@ -9,7 +9,6 @@ from core.errors import Refused
 
 _DOWNLOAD_AGAIN = "Download or copy it again."
 _FROM_PYTORCH = "Export it with torch.onnx.export (Ultralytics: yolo export format=onnx) and use the .onnx file."
-_FROM_TENSORFLOW = "Convert it with tf2onnx and use the .onnx file."
 _UNPACK = "Unpack it and use the .onnx file inside."
 _LFS_POINTER = rb"(\xef\xbb\xbf)?version https://git-lfs"
 
@@ -22,7 +21,6 @@ _SIGNATURES = [
         "The link led to a page about the file. Download the file itself, with the site's Download or Raw button.",
     ),
     (rb"\x80[\x02-\x05]", "a PyTorch checkpoint or other Python pickle", _FROM_PYTORCH),
-    (rb"\x89HDF", "a Keras file", _FROM_TENSORFLOW),
     (rb"(?s).{4}TFL3", "a TensorFlow Lite file", "Convert it with tf2onnx --tflite and use the .onnx file."),
     (rb"(?s).{4}ORTM", "in ONNX Runtime's own format", "Use the .onnx file that it was made from."),
     (rb'(?s).{4}\x00{4}\{\s*"', "a safetensors file, which holds weights but no network", _FROM_PYTORCH),
@@ -45,17 +43,14 @@ def refuse_known_non_model(path: Path, start: bytes) -> None:
     for pattern, kind, next_step in _SIGNATURES:
         if re.match(pattern, start):
             raise _not_onnx(path, kind, next_step)
+    if path.suffix.lower() == ".uff":
+        raise _not_onnx(path, "a UFF file, which TensorRT has dropped", "Use the .pb file that it was made from.")
     if read_header(path):
         raise _not_onnx(path, "a TensorRT engine", "Use the .onnx file that it was built from.")
 
 
 def explain_unreadable(path: Path, data: bytes) -> Refused:
     """Why a file with no telling signature did not parse as a whole model."""
-    suffix = path.suffix.lower()
-    if suffix == ".uff":
-        return _not_onnx(path, "a UFF file, which TensorRT has dropped", "Use the .pb file that it was made from.")
-    if suffix == ".pb":
-        return _not_onnx(path, "a TensorFlow graph", _FROM_TENSORFLOW)
     if data.startswith(b"\x08"):  # the IR version, which every exporter writes first
         declared = _declared_size(data)
         if declared and declared > len(data):
@@ -77,8 +72,6 @@ def _describe_zip(path: Path) -> tuple[str, str]:
         return "part of a zip archive or PyTorch checkpoint", _DOWNLOAD_AGAIN
     if any(name.endswith("data.pkl") for name in names):
         return "a PyTorch checkpoint", _FROM_PYTORCH
-    if "model.weights.h5" in names:
-        return "a Keras file", _FROM_TENSORFLOW
     return "a zip archive", _UNPACK
 
 

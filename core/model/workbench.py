@@ -31,17 +31,18 @@ class Workbench:
 
     def adopt(self, source: ModelFile) -> tuple[onnx.ModelProto, str | None]:
         """The model with its weights here, and a hash of those that came from other files. Uses up `source.proto`."""
-        digest = hashlib.sha256()
+        digest, has_external = hashlib.sha256(), False
         for tensor in all_tensors(source.proto):
             if is_external(tensor):
                 data = extent_of(tensor, source.path.parent).read()
                 digest.update(data)
+                has_external = True
                 self._place(tensor, data)
             elif len(data := tensor.raw_data) >= _LARGE_BYTES:
                 self._place(tensor, data)
         # Protobuf keeps the memory of cleared fields until the whole message goes.
         light = onnx.ModelProto.FromString(source.proto.SerializeToString())
-        return light, digest.hexdigest() if source.weight_files else None
+        return light, digest.hexdigest() if has_external else None
 
     def tensor(self, name: str, values: np.ndarray) -> onnx.TensorProto:
         tensor = onnx.numpy_helper.from_array(values, name)

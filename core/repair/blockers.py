@@ -11,8 +11,10 @@ from core.repair.findings import Blocker
 from core.repair.graph.declined import Impossible, NeedsFixedShape
 from core.repair.graph.document import Document
 from core.repair.graph.nodes import operator, present, producer, schema_of
+from core.repair.graph.opsets import UnconvertibleNode
 from core.repair.parser import Parser
 from core.repair.rewriter import Refusal
+from core.repair.rule import NodeRule
 from core.repair.targets import Target, all_targets
 
 _CHANGE_THE_MODEL = "Export the model without that part, and do that step in your own code."
@@ -26,9 +28,10 @@ def find_blockers(
     found: dict[str, _Reason] = dict(_type_problems(document))
     problems = parser.problems(model) if parser else None
     for refusal in refusals:
-        if problems != [] or refusal.is_mishandled:
-            # Of several rules for one node, the last is the most general.
-            found[refusal.label] = _from_refusal(refusal, document.target)
+        # Of several rules for one node, the last is the most general; a rule for the whole graph says least.
+        says_more = isinstance(refusal.rule, NodeRule) or refusal.label not in found
+        if says_more and (problems != [] or refusal.is_mishandled):
+            found[refusal.label] = _from_refusal(refusal, document)
     if problems != []:
         for label, reason in _operator_problems(document, parser):
             found.setdefault(label, reason)
@@ -71,7 +74,10 @@ def _operator_problems(document: Document, parser: Parser | None) -> Iterator[tu
         objection = parser.objection(node, document) if parser else None
         if target.lacks(name) and objection != "":
             if "Sequence" not in name or not any(output.outputs for output in node.outputs):  # its readers are listed
-                yield document.label(node), _missing(name, document)
+                yield (
+                    document.label(node),
+                    _missing(name, document, is_repair=node.name.startswith(f"{document.label(node)}/")),
+                )
         elif objection:
             yield document.label(node), _from_parser(name, objection, target)
         elif target.before("7.1") and _is_beyond_six(node, document):
@@ -84,7 +90,7 @@ def _is_beyond_six(node: Node, document: Document) -> bool:
     return np.dtype(bool) in kinds or (node.op == "Cast" and kinds != [np.float16, np.float32])
 
 
-def _missing(name: str, document: Document) -> _Reason:
+def _missing(name: str, document: Document, is_repair: bool = False) -> _Reason:
     target = document.target
     if not schema_of(name, document.opset):
         return (
@@ -93,7 +99,7 @@ def _missing(name: str, document: Document) -> _Reason:
             True,
         )
     return (
-        f"{target.name} has no {name} operator.",
+        f"{target.name} has no {name} operator{', which the repair needs' * is_repair}.",
         _upgrade(name, target) or f"No TensorRT has it. {_CHANGE_THE_MODEL}",
         False,
     )
@@ -107,10 +113,12 @@ def _upgrade(name: str, target: Target) -> str:
     return f"{first.full_name} and later have {name}."
 
 
-def _from_refusal(refusal: Refusal, target: Target) -> _Reason:
-    name, reason = refusal.operator, refusal.reason
+def _from_refusal(refusal: Refusal, document: Document) -> _Reason:
+    name, reason, target = refusal.operator, refusal.reason, document.target
     if isinstance(reason, Impossible):
         return f"No engine can hold this {name}, because {reason}.", _CHANGE_THE_MODEL, True
+    if isinstance(reason, UnconvertibleNode) and target.lacks(name):
+        return _missing(name, document)
     lack = f"has no {name} operator" if target.lacks(name) else f"cannot take this {name}"
     problem = f"{target.name} {lack}, and {refusal.rule.code} cannot repair it because {reason}."
     if isinstance(reason, NeedsFixedShape):

@@ -35,9 +35,7 @@ class Blocker:
 
     @property
     def fault(self) -> str:
-        return (
-            "The cause is in the model." if self.model_at_fault else "The model is valid; the limit is TensorRT's."
-        )
+        return "The cause is in the model." if self.model_at_fault else "The model is valid; the limit is TensorRT's."
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,9 @@ def _parameter_nodes(node: Node, document: Document) -> list[Node]:
         if maker and id(maker) not in found and not bodies(maker) and (fact.is_constant or fact.value is not None):
             found[id(maker)] = maker
             pending += present(maker.inputs)
-    return in_running_order(list(found.values()), lambda n: (t.name for t in n.inputs), lambda n: (t.name for t in n.outputs))
+    return in_running_order(
+        list(found.values()), lambda n: (t.name for t in n.inputs), lambda n: (t.name for t in n.outputs)
+    )
 
 
 def _signature(node: Node, document: Document) -> object:

@@ -166,7 +166,7 @@ class Rewriter:
             yield
         except NeedsOpset as need:
             if need.opset > self._document.target.max_opset:
-                raise Declined(f"the repair needs opset {need.opset}") from need
+                raise Declined(str(need)) from need
             raise
 
     def _refusal(self, rule: Rule, node: Node, reason: Declined) -> Refusal:

@@ -146,7 +146,7 @@ class _Planner:
         else:
             cause = f"The model itself does not run at {tried}."
         next_step = "Give the shapes that it was made for, in the build settings or with --shape."
-        return Refused(cause, next_step, [f"ONNX Runtime: {self._problem(sizes)}"])
+        return Refused(cause, next_step, [self._problem(sizes)])
 
 
 def _adjustable_dims(use: InputUse) -> tuple[Dim, ...]:

@@ -1,5 +1,6 @@
 """Compares one output with what the original model gave."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from core.model.tensors import format_dims
 
 _SMALLEST_SCALE = 1e-4  # below this, float32 rounding in the layers before can be all there is
 _SMALLEST_SLICE = 4
+_WIDEST = 0.1  # no model's own noise excuses a typical error above this
 
 
 @dataclass(frozen=True)
@@ -77,14 +79,29 @@ def _compare_floats(expected: np.ndarray, actual: np.ndarray, limits: Limits) ->
         expected, actual = np.where(finite, expected, 0), np.where(finite, actual, 0)
     if expected.any() and not actual.any() and np.abs(expected).max() > _SMALLEST_SCALE * limits.typical:
         return Difference("is all zeros")
-    with np.errstate(over="ignore"):
-        errors = np.minimum(np.abs(actual - expected) / local_scale(expected), 1e6)
-    worst, typical = float(errors.max()), float(np.sqrt(np.mean(np.square(errors))))
+    worst, typical = _errors(expected, actual)
     if typical / limits.typical > max(worst / limits.worst, 1):
         return Difference(
             f"typical error {percent(typical)} (limit {percent(limits.typical)})", typical, limits.typical
         )
     return Difference(f"largest error {percent(worst)} (limit {percent(limits.worst)})", worst, limits.worst)
+
+
+def _errors(expected: np.ndarray, actual: np.ndarray) -> tuple[float, float]:
+    with np.errstate(over="ignore"):
+        errors = np.minimum(np.abs(actual - expected) / local_scale(expected), 1e6)
+    return float(errors.max()), float(np.sqrt(np.mean(np.square(errors))))
+
+
+def widened(limits: Limits, expected: np.ndarray, also_right: np.ndarray) -> Limits:
+    """Limits that leave room for twice the difference between two right answers."""
+    if expected.shape != also_right.shape or not expected.size or not np.isfinite([expected, also_right]).all():
+        return limits
+    if expected.dtype.kind != "f":
+        share = min(2 * float(np.mean(expected != also_right)), _WIDEST)
+        return dataclasses.replace(limits, mismatched=max(limits.mismatched, share))
+    worst, typical = _errors(expected.astype(np.float32), also_right.astype(np.float32))
+    return Limits(max(limits.worst, 2 * worst), max(limits.typical, min(2 * typical, _WIDEST)), limits.mismatched)
 
 
 def percent(fraction: float) -> str:

@@ -1,11 +1,11 @@
 """Runs models in ONNX Runtime, in a child process."""
 
 import contextlib
+import functools
 import re
 import sys
 import threading
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import onnx
@@ -31,6 +31,18 @@ class EvaluationFailed(Exception):
         self.is_unsupported = "Could not find an implementation" in reason
 
 
+class OpenModel:
+    def __init__(self, call: Callable[..., Any]) -> None:
+        self._call = call
+
+    def run(self, inputs: Tensors) -> Tensors:
+        return self._call("run", inputs=inputs)
+
+    def close(self) -> None:
+        with contextlib.suppress(EvaluationFailed):
+            self._call("forget")
+
+
 class Evaluator:
     """Any thread may use it."""
 
@@ -41,29 +53,13 @@ class Evaluator:
         self._closed = False
         self._child: Child | None = self._start()
 
-    def open(self, model: onnx.ModelProto, interpreted: bool = False) -> Path:
-        """A handle for `run`. Raises EvaluationFailed, as `run` does."""
+    def open(self, model: onnx.ModelProto, interpreted: bool = False) -> "OpenModel":
+        """Raises EvaluationFailed."""
         copy = copy_of(model)
         copy.ir_version = min(model.ir_version, _SAFE_IR_VERSION)
-        path = self._workbench.write(copy)
-        self._call("interpret" if interpreted else "open", model=str(path))
-        return path
-
-    def run(self, handle: Path, inputs: Tensors) -> Tensors:
-        outputs: Tensors = self._call("run", model=str(handle), inputs=inputs)
-        return outputs
-
-    def release(self, handle: Path) -> None:
-        """Frees the model's memory. The handle still works: the model is loaded again when needed."""
-        with contextlib.suppress(EvaluationFailed):
-            self._call("forget", model=str(handle))
-
-    @contextlib.contextmanager
-    def opened(self, model: onnx.ModelProto) -> Iterator[Path]:
-        handle = self.open(model)
-        yield handle
-        self.release(handle)
-        handle.unlink()
+        path = str(self._workbench.write(copy))
+        self._call("interpret" if interpreted else "open", model=path)
+        return OpenModel(functools.partial(self._call, model=path))
 
     def close(self) -> None:
         self._closed = True

@@ -6,20 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from core.model.walk import all_nodes
 from core.settings import Precision
 from core.units import count_of, some_of
-from core.verify.compare import FP16_LIMITS, FP32_LIMITS, QUANTISED_LIMITS, Difference, Limits, compare
+from core.verify.compare import FP16_LIMITS, FP32_LIMITS, QUANTISED_LIMITS, Difference, Limits, compare, widened
 from core.verify.inputs import Tensors
 from core.verify.ranked import match_rows, ranked_outputs
 from core.verify.reference import Case
+from core.verify.rounding import rounds_activations
 from core.verify.verdict import OutputVerdict, Status, Verdict
 
 # The outputs for some inputs, and the names of those that were never written.
 Answer = Callable[[Tensors], tuple[Tensors, Collection[str]]]
 
 _POINT_WORDS = {"min": "smallest", "opt": "optimal", "max": "largest"}
-_QUANTISING = ("Quantize", "QLinear", "QGemm")
 
 
 @dataclass(frozen=True)
@@ -37,12 +36,7 @@ def standard_for(model: onnx.ModelProto, precision: Precision, padded: Mapping[s
     types = {tensor.data_type for tensor in graph.initializer} | {
         port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)
     }
-    if any(
-        word in node.op_type
-        for node in all_nodes(graph.node)
-        if node.op_type != "DequantizeLinear"
-        for word in _QUANTISING
-    ):
+    if rounds_activations(model):
         limits = QUANTISED_LIMITS
     else:
         limits = FP16_LIMITS if precision is Precision.FP16 or onnx.TensorProto.FLOAT16 in types else FP32_LIMITS
@@ -51,8 +45,12 @@ def standard_for(model: onnx.ModelProto, precision: Precision, padded: Mapping[s
 
 def judge(cases: Sequence[Case], answer: Answer, standard: Standard) -> Verdict:
     worst: dict[str, tuple[Difference, str]] = {}
+    limits = dict.fromkeys(cases[0].expected, standard.limits)
     for case in cases:
-        for name, difference in _differences(case.expected, *answer(case.sample.inputs), standard).items():
+        for name, other in (case.also_right or {}).items():
+            limits[name] = widened(limits[name], case.expected[name], other)
+    for case in cases:
+        for name, difference in _differences(case.expected, *answer(case.sample.inputs), standard, limits).items():
             if name not in worst or difference.severity > worst[name][0].severity:
                 worst[name] = (difference, case.sample.point)
     points = tuple(point for point in _POINT_WORDS if any(case.sample.point == point for case in cases))
@@ -69,14 +67,14 @@ def judge(cases: Sequence[Case], answer: Answer, standard: Standard) -> Verdict:
 
 
 def _differences(
-    expected: Tensors, actual: Tensors, unwritten: Collection[str], standard: Standard
+    expected: Tensors, actual: Tensors, unwritten: Collection[str], standard: Standard, limits: Mapping[str, Limits]
 ) -> dict[str, Difference]:
     actual = {
         name: _without_padding(value, expected[name], standard.padded[name]) if name in standard.padded else value
         for name, value in actual.items()
     }
     found = {
-        name: compare(value, actual[name], standard.limits) if name in actual else Difference("is missing")
+        name: compare(value, actual[name], limits[name]) if name in actual else Difference("is missing")
         for name, value in expected.items()
     }
     ranked = {name: value for name, value in expected.items() if name in standard.ranked and name in actual}

@@ -73,7 +73,7 @@ class Worker:
             }
             values = session.run(None, feeds)
         except Exception as error:
-            raise RequestError("run", str(error)) from error
+            raise RequestError("open" if isinstance(session, _Interpreter) else "run", str(error)) from error
         outputs = dict(zip((port.name for port in session.get_outputs()), values, strict=True))
         for name, value in outputs.items():
             if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":

@@ -5,7 +5,7 @@ import math
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import onnx
@@ -16,14 +16,24 @@ from core.shapes.plan import Trial
 from core.shapes.ranges import InputRange
 from core.verify.evaluator import EvaluationFailed, Evaluator
 from core.verify.inputs import Sample, Tensors, make_inputs, make_samples
+from core.verify.rounding import nudged, rounds_activations
 
 _INTERPRETED_UP_TO = 1_000_000  # parameters; the reference implementation would take hours on a large model
+
+
+class Runnable(Protocol):
+    def run(self, inputs: Tensors) -> Tensors:
+        """Raises EvaluationFailed."""
+
+    def close(self) -> None:
+        """Frees its memory. It loads again if it is run."""
 
 
 @dataclass(frozen=True)
 class Case:
     sample: Sample
     expected: Tensors
+    also_right: Tensors | None = None  # a quantised model's answers under other float rounding
 
 
 class Reference:
@@ -35,34 +45,24 @@ class Reference:
         uses: Sequence[InputUse],
         evaluator: Evaluator,
         stand_ins: Iterable[tuple[onnx.ModelProto, str]],
+        original: Runnable | None = None,
     ) -> None:
-        """`stand_ins` are tried if ONNX Runtime cannot load the model, each with how it differs."""
+        """`original` is what `model` was converted from, if anything. `stand_ins` are tried if `model` does not load."""
+        self._model = model
         self._uses = uses
         self._evaluator = evaluator
-        self._handle: Path | None = None
+        self._original = original
         self._computing = threading.Lock()
         self._cases: dict[tuple[InputRange, ...], list[Case]] = {}
         self.problem = ""
-        self.source = "the original model"
-        self.is_outside_runtime = False
+        self.source = "the original model in TensorFlow" if original else "the original model"
+        self.is_outside_runtime = original is not None
         try:
-            self._handle = evaluator.open(model)
+            self._original = original or evaluator.open(model)
         except EvaluationFailed as error:
-            self._open_substitute(model, stand_ins)
-            if self._handle is None:
+            self._original = self._substitute(stand_ins)
+            if self._original is None:
                 self._give_up(error)
-
-    def _open_substitute(self, model: onnx.ModelProto, stand_ins: Iterable[tuple[onnx.ModelProto, str]]) -> None:
-        for candidate, difference in stand_ins:
-            with contextlib.suppress(EvaluationFailed):
-                self._handle = self._evaluator.open(candidate)
-                self.source += f" with {difference} (ONNX Runtime cannot run it as it is)"
-                return
-        if sum(math.prod(tensor.dims) for tensor in all_tensors(model)) <= _INTERPRETED_UP_TO:
-            with contextlib.suppress(EvaluationFailed):
-                self._handle = self._evaluator.open(model, interpreted=True)
-                self.source += " in ONNX's reference implementation (ONNX Runtime cannot run it)"
-                self.is_outside_runtime = True
 
     @property
     def trial(self) -> Trial | None:
@@ -75,19 +75,33 @@ class Reference:
                 self._cases[ranges] = self._compute(ranges)
             return self._cases[ranges]
 
+    def _substitute(self, stand_ins: Iterable[tuple[onnx.ModelProto, str]]) -> Runnable | None:
+        for candidate, difference in stand_ins:
+            with contextlib.suppress(EvaluationFailed):
+                runnable = self._evaluator.open(candidate)
+                self.source += f" with {difference} (ONNX Runtime cannot run it as it is)"
+                return runnable
+        if sum(math.prod(tensor.dims) for tensor in all_tensors(self._model)) <= _INTERPRETED_UP_TO:
+            with contextlib.suppress(EvaluationFailed):
+                runnable = self._evaluator.open(self._model, interpreted=True)
+                self.source += " in ONNX's reference implementation (ONNX Runtime cannot run it)"
+                self.is_outside_runtime = True
+                return runnable
+        return None
+
     def _compute(self, ranges: tuple[InputRange, ...]) -> list[Case]:
-        if self.problem or self._handle is None:
+        if self.problem or self._original is None:
             return []
         samples = make_samples(self._uses, ranges)
         cases, failure = [], None
         for sample in samples:
             try:
-                cases.append(Case(sample, self._evaluator.run(self._handle, sample.inputs)))
+                cases.append(Case(sample, self._original.run(sample.inputs)))
             except EvaluationFailed as error:
                 failure = error
                 if not error.at_these_inputs:
                     break
-        self._evaluator.release(self._handle)
+        self._original.close()
         # NaN from the model itself means that this style of input is not what it takes.
         sound = [case for case in cases if not _has_nan(case.expected)]
         sound_points = {case.sample.point for case in sound}
@@ -97,13 +111,20 @@ class Reference:
         if {case.sample.point for case in cases} != {sample.point for sample in samples}:
             self._give_up(failure or EvaluationFailed("it gives only NaN on the test inputs"))
             return []
-        return cases
+        return self._with_rounding_noise(cases) if rounds_activations(self._model) else cases
+
+    def _with_rounding_noise(self, cases: list[Case]) -> list[Case]:
+        try:
+            with contextlib.closing(self._evaluator.open(nudged(self._model))) as other:
+                return [Case(case.sample, case.expected, other.run(case.sample.inputs)) for case in cases]
+        except EvaluationFailed:  # the plain limits apply, which are stricter
+            return cases
 
     def _try(self, ranges: tuple[InputRange, ...]) -> str:
-        if self.problem or self._handle is None:
+        if self.problem or self._original is None:
             return ""
         try:
-            self._evaluator.run(self._handle, make_inputs(self._uses, ranges))
+            self._original.run(make_inputs(self._uses, ranges))
         except EvaluationFailed as error:
             if error.at_these_inputs:
                 return str(error)
@@ -111,7 +132,7 @@ class Reference:
         return ""
 
     def _give_up(self, error: EvaluationFailed) -> None:
-        self.problem = f"ONNX Runtime cannot run the original model, so there is nothing to compare with: {error}."
+        self.problem = f"The original model cannot be run, so there is nothing to compare with: {error}."
 
 
 def _has_nan(outputs: Tensors) -> bool:

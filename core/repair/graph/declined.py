@@ -14,6 +14,7 @@ class NeedsOpset(Exception):
     """The repair uses an operator that the model's opset does not have yet."""
 
     def __init__(self, opset: int) -> None:
+        super().__init__(f"it needs opset {opset}")
         self.opset = opset
 
 

@@ -219,7 +219,9 @@ class Facts:
 
         feeds = dict(zip((tensor.name for tensor in present(node.inputs)), inputs, strict=True))
         # Given a bare node, it would ignore the opset.
-        graph = onnx.GraphProto(node=[OnnxExporter.export_node(node)], output=[{"name": t.name} for t in present(node.outputs)])
+        graph = onnx.GraphProto(
+            node=[OnnxExporter.export_node(node)], output=[{"name": t.name} for t in present(node.outputs)]
+        )
         try:
             with np.errstate(all="ignore"):
                 results = ReferenceEvaluator(graph, opsets={"": self.opset}).run(None, feeds)

@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx_graphsurgeon import Node, Tensor
 
-from core.repair.graph.declined import Declined
+from core.repair.graph.declined import Declined, NeedsOpset
 from core.repair.graph.document import Document
 from core.repair.graph.edit import END, Edit
 from core.repair.graph.nodes import bodies, operator, optional, present, schema_of
@@ -53,7 +53,7 @@ def change_opset(document: Document, opset: int) -> None:
         for node in nodes:
             planned[id(node)] = (e := Edit(document, node)), None
             planned[id(node)] = e, convert_node(node, e, source)
-    except Declined as error:
+    except (Declined, NeedsOpset) as error:
         document.opset = document.facts.opset = source
         for e, _ in planned.values():
             e.discard()
@@ -152,10 +152,11 @@ def _split(node: Node, e: Edit, source: int, inputs: list[Any], attributes: dict
     count, axis = len(node.outputs), attributes.get("axis", 0)
     if "split" not in attributes and e.document.opset >= 18:
         attributes["num_outputs"] = count
-    elif "num_outputs" in attributes and (shape := e.document.facts[inputs[0]].shape):
-        if isinstance(shape[axis], int) and shape[axis] % count:
-            each = math.ceil(shape[axis] / count)
-            attributes["split"] = [each] * (count - 1) + [shape[axis] - each * (count - 1)]
+    elif "num_outputs" in attributes and isinstance(
+        size := (e.document.facts[inputs[0]].shape or [None] * 8)[axis], int
+    ):
+        each = math.ceil(size / count)
+        attributes["split"] = [each] * (count - 1) + [size - each * (count - 1)]
     return None
 
 

@@ -44,7 +44,9 @@ class Prepared:
         self._seen: set[str] = set()
         graph = self.model.graph
         self.tensor_names.reserve(name for node in all_nodes(graph.node) for name in (*node.input, *node.output))
-        self.tensor_names.reserve(item.name for inner in all_graphs(graph) for item in (*inner.input, *inner.initializer))
+        self.tensor_names.reserve(
+            item.name for inner in all_graphs(graph) for item in (*inner.input, *inner.initializer)
+        )
         self._regularise(graph, ChainMap(), is_main=True)
 
     def _regularise(self, graph: onnx.GraphProto, outer: ChainMap[str, str], is_main: bool) -> None:

@@ -90,6 +90,10 @@ def _inline(e: Edit, graph: Graph, known: dict[str, Tensor], version: int) -> No
             results = [known[port.name] for port in branch.outputs]
         elif bodies(node):
             raise Declined("its standard body is a loop")
+        elif node.op == "Range":  # some bodies give it vectors, which only ONNX Runtime lets pass
+            results = e.Range(*(e.reshape(tensor, []) if e.rank(tensor) else tensor for tensor in inputs))
+        elif node.op == "Cast":
+            results = e.cast(inputs[0], onnx.helper.tensor_dtype_to_np_dtype(node.attrs["to"]))
         elif node.op == "CastLike":
             results = e.cast(inputs[0], e.dtype(inputs[1]))
         else:

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from onnx_graphsurgeon import Graph, Node, Tensor
 
-from core.repair.graph.declined import Impossible, NeedsFixedShape
+from core.repair.graph.declined import Declined, Impossible, NeedsFixedShape
 from core.repair.graph.edit import Edit
 from core.repair.graph.nodes import DATA_DEPENDENT, RESHAPING, bodies, operator, producer, reads, walk
 from core.repair.graph.sizes import Number, is_known
@@ -13,7 +13,7 @@ from core.repair.targets import EVERY
 class BranchKnown(NodeRule):
     code = "CF01"
     title = "An If whose branches differ in shape"
-    problem = "TensorRT needs both branches to give one shape. PyTorch writes such an If for a squeeze."
+    problem = "TensorRT needs both branches to give one shape, and before 8.2 a constant condition. PyTorch writes such an If for a squeeze."
     remedy = "The If is replaced by the branch that is always taken, or removed where a Reshape follows and makes the branches equal."
     operators = ("If",)
     mishandled_by = EVERY
@@ -38,7 +38,12 @@ class BranchKnown(NodeRule):
             return [tensor for tensor in first if tensor]
         if _follows_from_shapes(node.inputs[0], e):
             raise NeedsFixedShape
-        raise Impossible("the shape of its result depends on the data")
+        results = [e.inline(node.attrs[name], []) for name in ("then_branch", "else_branch")]
+        if all(e.shape(a) == e.shape(b) for a, b in zip(*results, strict=True)):
+            return [e.Where(e.reshape(node.inputs[0], []), a, b) for a, b in zip(*results, strict=True)]
+        if all(e.rank(a) == e.rank(b) for a, b in zip(*results, strict=True)):
+            raise Declined("its branches give different sizes, which needs TensorRT 10")
+        raise Impossible("the number of dimensions of its result depends on the data")
 
 
 def _clash(a: Sequence[Number], b: Sequence[Number], e: Edit) -> bool:

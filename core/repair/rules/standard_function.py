@@ -6,7 +6,7 @@ from core.repair.graph.edit import Edit
 from core.repair.graph.nodes import operator
 from core.repair.parts.functions import expand, has_body
 from core.repair.rule import NodeRule
-from core.repair.targets import LACKING, all_targets
+from core.repair.targets import LACKING, Targets, all_targets
 
 
 class StandardFunction(NodeRule):
@@ -16,9 +16,12 @@ class StandardFunction(NodeRule):
     remedy = "It is replaced by the basic operators that the ONNX standard defines it with."
     priority = -1
     rejected_by = LACKING
+    # Its own Attention builds only for the types and sizes that have a fused kernel.
+    mishandled_by = Targets("every version for Attention", lambda target, name: name == "Attention")
 
     def matches(self, node: Node, e: Edit) -> bool:
-        return all_targets()["6.0"].lacks(node.op) and has_body(operator(node), e.document.opset)
+        is_basic = node.op == "Range" or not all_targets()["6.0"].lacks(node.op)
+        return not is_basic and has_body(operator(node), e.document.opset)
 
     def rewrite(self, node: Node, e: Edit) -> Sequence[Tensor | None]:
         wanted = [bool(output.name) for output in node.outputs]

@@ -1,0 +1,1 @@
+"""Takes TensorFlow and Keras files, through an optional install that is kept apart from the rest."""
