@@ -20,7 +20,7 @@ def python_with_tensorflow(model: Path) -> str:
     if not (_home() / "ready").is_file() or not (_home() / "bin" / "python").exists():
         raise TensorFlowMissing(
             f"{model.name} is a TensorFlow model. Reading it needs TensorFlow and tf2onnx, "
-            f"which take about 2 GB in {_home()} and change nothing else.",
+            f"which take about 2.5 GB in {_home()} and change nothing else.",
             "To install them, add --install-tensorflow.",
         )
     return str(_home() / "bin" / "python")

@@ -47,7 +47,7 @@ def unsafe_in_saved_model(meta_graph: Any) -> set[str]:
 
 def unsafe_layers(config: Any) -> Iterator[str]:
     """Of a Keras model's JSON configuration."""
-    if isinstance(config, dict):
+    if isinstance(config, dict) and "class_name" in config:
         name, module = config.get("class_name"), config.get("module") or "keras"
         if name in ("Lambda", "__lambda__", "TFSMLayer", "TorchModuleWrapper") or not re.match(
             r"(keras|tf_keras|builtins)\b", str(module)

@@ -130,6 +130,8 @@ class Facts:
                 for name, f in inputs.items()
                 if f.is_constant and f.value is not None
             }
+            if not schema.has_type_and_shape_inference_function:  # as GreaterOrEqual before opset 16
+                schema = onnx.defs.get_schema(node.op)
             found = onnx.shape_inference.infer_node_outputs(schema, OnnxExporter.export_node(node), types, data)
         except Exception:  # ONNX raises several kinds, for nodes that are invalid or whose inputs have unknown types
             found = {}

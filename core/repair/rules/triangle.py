@@ -3,7 +3,7 @@ from onnx_graphsurgeon import Node, Tensor
 from core.repair.graph.edit import Edit
 from core.repair.graph.nodes import optional
 from core.repair.rule import NodeRule
-from core.repair.targets import before
+from core.repair.targets import LACKING, before
 
 
 class Triangle(NodeRule):
@@ -14,6 +14,7 @@ class Triangle(NodeRule):
     )
     remedy = "A mask made from the row and column numbers selects the triangle."
     operators = ("Trilu",)
+    rejected_by = LACKING
     mishandled_by = before("10")
 
     def rewrite(self, node: Node, e: Edit) -> Tensor:
