@@ -1,6 +1,6 @@
 """Converts every model in some folders with Enginesmith, with plain TensorRT, and with Polygraphy's sanitize first.
 
-    python -m benchmarks.corpus FOLDER... [--jobs 8] [--tools enginesmith]
+    python -m benchmarks.corpus FOLDER... [--jobs 8] [--only-enginesmith]
 
 A folder's manifest.json, if it has one, gives each model's shapes and whether it should convert. All three tools build
 through the same runner and are judged against the original model alike, so only the repairs differ. With no GPU,
@@ -14,7 +14,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -102,31 +102,32 @@ def convert(case: Case, tool: str, precision: str) -> Outcome:
     return Outcome(word, f"{detail} {verdict['reason']}" if word == "wrong" else detail, time.monotonic() - started)
 
 
+def convert_with_each(case: Case, tools: list[str], precision: str) -> list[Outcome]:
+    return [convert(case, tool, precision) for tool in tools]
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument(
-        "--tools",
-        nargs="+",
-        default=["plain", "polygraphy", "enginesmith"],
-        choices=["plain", "polygraphy", "enginesmith"],
-    )
+    parser.add_argument("--only-enginesmith", action="store_true")
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--precision", default="fp32")
     arguments = parser.parse_args()
-    cases, tools = [case for folder in arguments.folders for case in read_cases(folder)], arguments.tools
+    cases = [case for folder in arguments.folders for case in read_cases(folder)]
+    tools = ["enginesmith"] if arguments.only_enginesmith else ["plain", "polygraphy", "enginesmith"]
     totals, failures = {tool: Counter[str]() for tool in tools}, 0
     print(f"| Model | {' | '.join(tools)} | Seconds | Repairs, or why not |\n|{'---|' * (len(tools) + 3)}")
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        rows = [[pool.submit(convert, case, tool, arguments.precision) for tool in tools] for case in cases]
-        for case, row in zip(cases, rows, strict=True):
-            outcomes = [future.result() for future in row]
+        rows = {pool.submit(convert_with_each, case, tools, arguments.precision): case for case in cases}
+        for row in as_completed(rows):
+            case, outcomes = rows[row], row.result()
             for tool, outcome in zip(tools, outcomes, strict=True):
                 totals[tool][outcome.word] += case.must_mention is None
                 failures += tool == "enginesmith" and outcome.word not in ("verified", "builds", "refused")
             last, words = outcomes[-1], " | ".join(outcome.word for outcome in outcomes)
             print(
-                f"| {case.path.stem} | {words} | {last.seconds:.1f} | {'' if last.word == 'refused' else last.detail[:400]} |",
+                f"| {case.path.stem} | {words} | {last.seconds:.1f} | "
+                f"{'' if last.word == 'refused' else last.detail[:400]} |",
                 flush=True,
             )
     print(f"\nOf the {sum(case.must_mention is None for case in cases)} models that should convert:")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import onnx
 
+from core.child import ChildDied
 from core.engine.builder import build_engine
 from core.engine.client import RunnerClient
 from core.engine.failures import BuilderFailure
@@ -56,8 +57,9 @@ def locate_failure(
     names = (f"{engine.stem}.failing{suffix}.onnx" for suffix in itertools.chain([""], itertools.count(2)))
     path = next(path for name in names if not (path := engine.with_name(name)).exists())
     save_together(subject.workbench.standalone(culprit.model, path))
+    verb = "crashes on" if isinstance(failure.__cause__, ChildDied) else "cannot build"
     return Refused(
-        f"{runner.toolchain.name} cannot build these nodes: {some_of(culprit.nodes, 8)}.",
+        f"{runner.toolchain.name} {verb} these nodes: {some_of(culprit.nodes, 8)}.",
         f"Change that part of the model. {path} holds it alone, to try on another TensorRT or send to NVIDIA.",
         [failure.cause, *failure.details],
         culprit.labels,

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from gui.settings_dialog import SettingsDialog
 from gui.theme import apply_theme
@@ -45,6 +45,9 @@ class Driver:
     def click(self, button):
         assert button.isVisible() and button.isEnabled()
         self.qtbot.mouseClick(button, Qt.LeftButton)
+
+    def button(self, text):
+        return next(button for button in self.page.panel.widget().findChildren(QPushButton) if button.text() == text)
 
     def type(self, field, text):
         field.selectAll()

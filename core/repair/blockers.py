@@ -8,10 +8,9 @@ import onnx
 from onnx_graphsurgeon import Node
 
 from core.repair.findings import Blocker
-from core.repair.graph.declined import Impossible, NeedsFixedShape
+from core.repair.graph.declined import DeclinedAt, Impossible, NeedsFixedShape
 from core.repair.graph.document import Document
 from core.repair.graph.nodes import operator, present, producer, schema_of
-from core.repair.graph.opsets import UnconvertibleNode
 from core.repair.parser import Parser
 from core.repair.rewriter import Refusal
 from core.repair.rule import NodeRule
@@ -117,7 +116,7 @@ def _from_refusal(refusal: Refusal, document: Document) -> _Reason:
     name, reason, target = refusal.operator, refusal.reason, document.target
     if isinstance(reason, Impossible):
         return f"No engine can hold this {name}, because {reason}.", _CHANGE_THE_MODEL, True
-    if isinstance(reason, UnconvertibleNode) and target.lacks(name):
+    if isinstance(reason, DeclinedAt) and target.lacks(name):
         return _missing(name, document)
     lack = f"has no {name} operator" if target.lacks(name) else f"cannot take this {name}"
     problem = f"{target.name} {lack}, and {refusal.rule.code} cannot repair it because {reason}."

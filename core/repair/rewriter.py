@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from onnx_graphsurgeon import Graph, Node
 
-from core.repair.graph.declined import Declined, NeedsFixedShape, NeedsOpset
+from core.repair.graph.declined import Declined, DeclinedAt, NeedsFixedShape, NeedsOpset
 from core.repair.graph.document import Document
 from core.repair.graph.edit import Edit
 from core.repair.graph.nodes import bodies, operator, schema_of
-from core.repair.graph.opsets import UnconvertibleNode, change_opset
+from core.repair.graph.opsets import change_opset
 from core.repair.parser import Parser
 from core.repair.rule import GraphRule, NodeRule, Rule, all_rules
 
@@ -89,7 +89,7 @@ class Rewriter:
             with self._within_opset():
                 rule.apply(document)
         except Declined as reason:
-            at_fault = [reason.node] if isinstance(reason, UnconvertibleNode) else nodes
+            at_fault = [reason.node] if isinstance(reason, DeclinedAt) else nodes
             self._outcome.refusals += [self._refusal(rule, node, reason) for node in at_fault]
             return
         self._record(rule, labels)

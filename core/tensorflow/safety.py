@@ -1,7 +1,7 @@
 """Finds what in a TensorFlow file would run code or touch files, before TensorFlow is allowed to load it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 _OUTSIDE_WORLD = re.compile(
@@ -28,21 +28,20 @@ def unsafe_in_saved_model(meta_graph: Any) -> set[str]:
     saver = _node_name(meta_graph.saver_def.save_tensor_name)
     named = [tensor.name for signature in meta_graph.signature_def.values() for tensor in signature.outputs.values()]
     named += [name for collection in meta_graph.collection_def.values() for name in collection.node_list.value]
-    pending = [*(set(nodes) - read - {saver}), *map(_node_name, [*named, meta_graph.saver_def.restore_op_name])]
-    pending += meta_graph.object_graph_def.concrete_functions
-    reached, seen = [], set()
-    while pending:
-        name = pending.pop()
-        if name not in seen:
-            seen.add(name)
-            found = [
-                *([nodes[name]] if name in nodes else []),
-                *(functions[name].node_def if name in functions else []),
-            ]
-            reached += found
-            pending += [called for node in found for called in _calls(node)]
-            pending += map(_node_name, nodes[name].input if name in nodes else ())
-    return _unsafe(reached)
+    roots = [*(set(nodes) - read - {saver}), *map(_node_name, [*named, meta_graph.saver_def.restore_op_name])]
+    reached = _reachable(roots, nodes, lambda node: map(_node_name, node.input))
+    called = [*meta_graph.object_graph_def.concrete_functions, *(name for node in reached for name in _calls(node))]
+    bodies = _reachable(called, functions, lambda body: (name for node in body.node_def for name in _calls(node)))
+    return _unsafe([*reached, *(node for body in bodies for node in body.node_def)])
+
+
+def _reachable(roots: list[str], items: dict[str, Any], leads_to: Callable[[Any], Iterable[str]]) -> list[Any]:
+    found: dict[str, Any] = {}
+    while roots:
+        if (name := roots.pop()) in items and name not in found:
+            found[name] = items[name]
+            roots += leads_to(items[name])
+    return list(found.values())
 
 
 def unsafe_layers(config: Any) -> Iterator[str]:

@@ -47,7 +47,10 @@ class Reference:
         stand_ins: Iterable[tuple[onnx.ModelProto, str]],
         original: Runnable | None = None,
     ) -> None:
-        """`original` is what `model` was converted from, if anything. `stand_ins` are tried if `model` does not load."""
+        """`original` is what `model` was converted from, if anything.
+
+        `stand_ins` are tried if `model` does not load.
+        """
         self._model = model
         self._uses = uses
         self._evaluator = evaluator

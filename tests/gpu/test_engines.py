@@ -76,3 +76,12 @@ def test_a_drop_and_a_click_give_a_verified_engine(qtbot, tmp_path):
     user.open(models.save(models.convnet("1,3,16,16"), tmp_path))
     assert user.build().record.verdict.status is Status.VERIFIED
     assert "Median GPU time" in user.panel_text()
+
+
+def test_a_model_that_tensorrt_8_gets_wrong_is_caught_and_repaired(command, tmp_path, toolchain):
+    inputs = ["float[5,4]", "int64[12,1]", "float[12,4]"]
+    model = models.single("ScatterND", inputs, opset=16, reduction="add")
+    unrepaired = convert(command, model, tmp_path, "--precision", "fp32", "--no-repair")
+    assert unrepaired["exit_code"] == (3 if toolchain.tensorrt.startswith("8.") else 1)
+    assert not (tmp_path / "model.engine").exists()
+    assert convert(command, model, tmp_path, "--precision", "fp32")["record"]["verdict"]["status"] == "verified"

@@ -3,15 +3,17 @@ import signal
 import time
 from pathlib import Path
 
+import onnx
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLabel, QMessageBox, QPushButton
+from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QLabel, QMessageBox
 
 from core.errors import Cancelled, Failure
 from core.events import LogLine, Severity
 from core.record import read_record
 from core.results import Conversion, Survey
 from core.settings import Precision
+from gui.findings_view import Card
 from tests import models
 from tests.conftest import children_of
 from tests.window_driver import Driver
@@ -128,8 +130,8 @@ def test_a_bad_file_is_explained(user, tmp_path):
 
 def test_a_refused_node_is_shown_in_the_tree(user, tmp_path):
     user.open(models.save(models.custom_operator_model(), tmp_path))
-    assert "decoder" in user.build().cause
-    user.click(next(button for button in user.page.findChildren(QPushButton) if button.text() == "Show in the model"))
+    assert "--plugin" in user.panel_text() and not user.page.build_button.isEnabled()
+    user.qtbot.mouseClick(user.page.panel.widget().findChild(Card), Qt.LeftButton)
     assert user.page.model_pane.tree.currentIndex().data() == "decoder"
     assert "vendor.Decode" in user.page.model_pane.details.toPlainText()
 
@@ -179,3 +181,29 @@ def test_the_log_filters_searches_copies_and_saves(user, tmp_path):
     assert QApplication.clipboard().text() == "[V] a VERBOSE line\n"
     log.save(tmp_path / "build.log")
     assert len((tmp_path / "build.log").read_text().splitlines()) == 4
+
+
+def test_findings_appear_after_the_drop_and_can_be_switched_and_clicked(user, tmp_path):
+    user.open(models.save(models.single("Det", ["float[3,2,2]"]), tmp_path))
+    (card,) = user.page.panel.widget().findChildren(Card)
+    assert "closed form" in user.panel_text()
+    user.qtbot.mouseClick(card, Qt.LeftButton)
+    assert user.page.model_pane.tree.currentIndex().data() == "Det"
+
+    card.findChild(QCheckBox).click()
+    assert user.wait_for_job().diagnosis.blockers
+    assert not user.page.build_button.isEnabled()
+    user.page.panel.widget().findChild(QCheckBox).click()
+    user.wait_for_job()
+    assert [finding.code for finding in user.build().record.repairs.findings] == ["OP25"]
+
+
+def test_a_repaired_model_is_saved_for_another_target(user, tmp_path, monkeypatch):
+    user.open(models.save(models.single("Mish", ["float[1,4]"], opset=18), tmp_path))
+    user.qtbot.keyClick(user.page.target_box, Qt.Key_Down)
+    user.wait_for_job()
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "old.onnx"), ""))
+    user.click(user.button("Save repaired ONNX…"))
+    assert user.wait_for_job().diagnosis.target == "TensorRT 6.0"
+    assert onnx.load(tmp_path / "old.onnx").opset_import[0].version == 10
+    assert "trtexec" in user.panel_text()

@@ -86,8 +86,7 @@ def test_ms05_attention(c):
     check(model, c.one("8.5", "rtx"), "MS05")
 
 
-def pair(c, kind, zero, scale=0.03):
-    per_axis = c.one(True, False)
+def pair(c, kind, zero, scale=0.03, per_axis=False):
     text = "net (float[N,3,4] x) => (float[] y) { q = QuantizeLinear(x, scale, zero)\n y = DequantizeLinear(q, scale, zero) }"
     shape = (3,) * per_axis
     return make_model(text, c.one(13, 19), scale=np.full(shape, scale, np.float32), zero=np.full(shape, zero, kind))
@@ -97,7 +96,7 @@ def pair(c, kind, zero, scale=0.03):
 def test_qu01_unsigned_and_asymmetric_pairs(c):
     kind, zero = c.one(("uint8", 0), ("uint8", 128), ("uint8", 31), ("int8", -20))
     assert "QuantizeLinear" not in operators(
-        check(pair(c, kind, zero, c.one(0.005, 0.03)), c.one("7.1", "8.5", "rtx"), "QU01")
+        check(pair(c, kind, zero, c.one(0.005, 0.03), c.one(True, False)), c.one("7.1", "8.5", "rtx"), "QU01")
     )
 
 

@@ -487,3 +487,12 @@ def test_op33_roi_align_defaults(c):
     )
     names = [attribute.name for attribute in check(model, "8.5", "OP33").graph.node[0].attribute]
     assert "sampling_ratio" in names
+
+
+@given(choices)
+def test_op34_kernel_shape(c):
+    kernel = c.ints(2, 1, 3)
+    model = single(
+        c.one("Conv", "ConvTranspose"), ["float[N,2,5,5]", f"float[2,2,{dims(*kernel)}]"], opset=c.one(11, 17)
+    )
+    assert list(check(model, "8.5", "OP34").graph.node[0].attribute[0].ints) == kernel

@@ -1,5 +1,7 @@
 """How a rule says that it cannot repair something."""
 
+from onnx_graphsurgeon import Node
+
 
 class Declined(Exception):
     """Its message is a clause that follows "because"."""
@@ -20,3 +22,11 @@ class NeedsOpset(Exception):
 
 class Impossible(Declined):
     """No TensorRT could take the node, so the fault is the model's."""
+
+
+class DeclinedAt(Declined):
+    """A rule for the whole graph was stopped by this one node."""
+
+    def __init__(self, node: Node, reason: str) -> None:
+        super().__init__(reason)
+        self.node = node

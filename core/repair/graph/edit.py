@@ -79,8 +79,8 @@ class Edit:
             raise NeedsFixedShape
         raise Declined(f"'{tensor.name}' is not a constant")
 
-    def number(self, tensor: Tensor) -> Number | None:
-        """The value of a one-element tensor, which may be a Size."""
+    def number(self, tensor: Tensor) -> Number:
+        """The value of a one-element tensor, which may be a Size. None if nothing is known of it."""
         value = self.document.facts[tensor].value
         return value.item() if value is not None and value.size == 1 else None
 

@@ -73,7 +73,7 @@ class Facts:
         for node in _unfinished(tensor, self._needs_folding, producer):
             inputs = [self.constant(given) for given in present(node.inputs)]
             limit = max([MAX_FOLDED_ELEMENTS, *(value.size for value in inputs if value is not None)])
-            # Sizes that inference cannot tell, as of NonZero, are no larger than the inputs unless the operator expands.
+            # A size that inference cannot tell, as of NonZero, is modest unless the operator expands.
             counts = [
                 self[out].count
                 if node.op in ("ConstantOfShape", "Expand", "Range", "Tile", "Pad", "Resize")
@@ -335,7 +335,10 @@ def _joined(a: Fact, b: Fact) -> Fact:
 def _unfinished(
     tensor: Tensor, is_pending: Callable[[Tensor], bool], source: Callable[[Tensor], Node | None]
 ) -> Iterator[Node]:
-    """The nodes behind a tensor that still need work, each after those that it reads. Graphs are too deep to recurse."""
+    """The nodes behind a tensor that still need work, each after those that it reads.
+
+    Graphs are too deep to recurse.
+    """
     stack = [(tensor, False)]
     while stack:
         current, inputs_done = stack.pop()

@@ -5,13 +5,13 @@ ONNX's own version converter goes down only for a few operators, and changes wha
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
 from onnx_graphsurgeon import Node, Tensor
 
-from core.repair.graph.declined import Declined, NeedsOpset
+from core.repair.graph.declined import Declined, DeclinedAt, NeedsOpset
 from core.repair.graph.document import Document
 from core.repair.graph.edit import END, Edit
 from core.repair.graph.nodes import bodies, operator, optional, present, schema_of
@@ -32,37 +32,30 @@ _HARMLESS = {
     "precision",
 }
 
-Results = Tensor | Sequence[Tensor | None]
-
-
-class UnconvertibleNode(Declined):
-    def __init__(self, node: Node, reason: str) -> None:
-        super().__init__(reason)
-        self.node = node
+Results: TypeAlias = Tensor | Sequence[Tensor | None]
 
 
 def change_opset(document: Document, opset: int) -> None:
-    """Raises UnconvertibleNode and leaves the document as it was if some node cannot follow."""
-    source, planned = document.opset, {}
+    """Raises DeclinedAt and leaves the document as it was if some node cannot follow."""
+    source, results = document.opset, {}
     nodes = [node for node in document.nodes() if differs(node, source, opset)]
     for node in document.nodes() if nodes else ():
         for tensor in present(node.outputs):
             document.facts[tensor]  # inferred now, while the nodes still mean what they say
+    edits = {id(node): Edit(document, node) for node in nodes}
     document.opset = document.facts.opset = opset
     try:
         for node in nodes:
-            planned[id(node)] = (e := Edit(document, node)), None
-            planned[id(node)] = e, convert_node(node, e, source)
+            results[id(node)] = convert_node(node, edits[id(node)], source)
     except (Declined, NeedsOpset) as error:
         document.opset = document.facts.opset = source
-        for e, _ in planned.values():
+        for e in edits.values():
             e.discard()
-        raise UnconvertibleNode(node, str(error)) from error
+        raise DeclinedAt(node, str(error)) from error
     for graph in document.graphs():
         replaced = []
         for node in graph.nodes:
-            e, results = planned.get(id(node), (None, None))
-            replaced += e.replace(node, results) if e else [node]
+            replaced += edits[id(node)].replace(node, results[id(node)]) if id(node) in edits else [node]
         graph.nodes = replaced
     document.refresh()
 

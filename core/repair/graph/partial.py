@@ -85,7 +85,9 @@ def _equal(a: Number, b: Number) -> Number:
 
 def _minimum(a: Number, b: Number) -> Number:
     low, high = bounds(b - a)
-    return a if low >= 0 else b if high <= 0 else unknown(*map(min, bounds(a), bounds(b)))
+    return (
+        a if low >= 0 else b if high <= 0 else unknown(min(bounds(a)[0], bounds(b)[0]), min(bounds(a)[1], bounds(b)[1]))
+    )
 
 
 def _where(condition: Number, a: Number, b: Number) -> Number:

@@ -18,7 +18,7 @@ from core.repair.graph.prepare import Prepared
 
 
 def has_body(name: str, opset: int) -> bool:
-    schema = schema_of(name, opset)
+    schema: Any = schema_of(name, opset)
     return schema is not None and (schema.has_function or schema.has_context_dependent_function)
 
 

@@ -60,7 +60,7 @@ def _centres(transformation: str, size: int, count: int, scale: float, roi: tupl
         case "half_pixel_symmetric":
             return np.float32(size / 2 * (1 - count / (scale * size))) + (x + half) / factor - half
         case "tf_crop_and_resize":
-            start, end = np.float32(roi)
+            start, end = np.array(roi, np.float32)
             spread = (
                 x * (end - start) * np.float32(size - 1) / np.float32(count - 1)
                 if count > 1

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 import onnx
@@ -23,7 +24,7 @@ class Padded:
     count: Tensor
 
 
-Value = Tensor | Padded
+Value: TypeAlias = Tensor | Padded
 
 
 def padded(e: Edit, data: Tensor, axis: int, count: Tensor) -> Value:

@@ -11,7 +11,10 @@ from core.repair.graph.edit import Edit, Operand
 
 
 def sample(e: Edit, x: Tensor, coordinates: Sequence[Tensor], nearest: bool = False) -> Tensor:
-    """`x` is [N, C, ...]. Each coordinate is [N, P], in pixels along one spatial axis. Gives [N, P, C]; outside is 0."""
+    """`x` is [N, C, ...].
+
+    Each coordinate is [N, P], in pixels along one spatial axis. Gives [N, P, C]; outside is 0.
+    """
     batch, channels, *sizes = e.dims(x)
     table = e.reshape(e.move_axis(x, 1, -1), [-1, channels])
     first_row = e.Mul(e.arange(batch, 0, 2), e.product(sizes))

@@ -13,8 +13,14 @@ from core.repair.targets import EVERY
 class BranchKnown(NodeRule):
     code = "CF01"
     title = "An If whose branches differ in shape"
-    problem = "TensorRT needs both branches to give one shape, and before 8.2 a constant condition. PyTorch writes such an If for a squeeze."
-    remedy = "The If is replaced by the branch that is always taken, or removed where a Reshape follows and makes the branches equal."
+    problem = (
+        "TensorRT needs both branches to give one shape, and before 8.2 a constant condition. PyTorch writes such "
+        "an If for a squeeze."
+    )
+    remedy = (
+        "The If is replaced by the branch that is always taken, or removed where a Reshape follows and makes the "
+        "branches equal."
+    )
     operators = ("If",)
     mishandled_by = EVERY
 

@@ -23,7 +23,8 @@ class Col2Im(NodeRule):
         axes, taps = windows(node, image, kernel), math.prod(kernel)
         spans = [(w.kernel - 1) * w.dilation + 1 for w in axes]
         one_hot = np.zeros((taps, 1, *spans), e.dtype(x))
-        one_hot[(..., *(slice(None, None, w.dilation) for w in axes))] = np.eye(taps).reshape(taps, 1, *kernel)
+        spread = (slice(None), slice(None), *(slice(None, None, w.dilation) for w in axes))
+        one_hot[spread] = np.eye(taps).reshape(taps, 1, *kernel)
         patches = e.reshape(x, [-1, taps, *(w.count for w in axes)])
         summed = e.ConvTranspose(patches, one_hot, strides=[w.stride for w in axes], kernel_shape=spans)
         if any(short := [max(w.before + w.size - w.reach, 0) for w in axes]):

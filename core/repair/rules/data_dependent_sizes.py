@@ -21,11 +21,14 @@ class DataDependentSizes(GraphRule):
     code = "DS01"
     title = "Sizes that depend on the data"
     problem = (
-        "NonMaxSuppression and NonZero give results whose length depends on the data. Versions before 8.5 and TensorRT-RTX "
-        "cannot do that at all, and the others fail when further shapes are computed from it, as in TensorFlow's SSD detectors."
+        "NonMaxSuppression and NonZero give results whose length depends on the data. Versions before 8.5 and "
+        "TensorRT-RTX "
+        "cannot do that at all, and the others fail when further shapes are computed from it, as in TensorFlow's "
+        "SSD detectors."
     )
     remedy = (
-        "Each such tensor gets room for its longest case and carries its length beside it. Suppression becomes one loop for all "
+        "Each such tensor gets room for its longest case and carries its length beside it. Suppression becomes one "
+        "loop for all "
         "classes. The results are the same; only an output that TensorRT cannot size ends in padding."
     )
     targets = EVERY
@@ -153,7 +156,8 @@ class _Conversion:
         e, first = self.e, nodes[0]
         operands = [[self._values.get(tensor.name, tensor) for tensor in node.inputs] for node in nodes]
         box_lists: dict[str, Tensor] = {}
-        owners, score_rows, spans = [], [], []
+        owners: list[int] = []
+        score_rows, spans = [], []
         for boxes, scores, *_ in operands:
             boxes = boxes.data if isinstance(boxes, Padded) else boxes
             scores = filled(e, scores, -np.finfo(np.float32).max) if isinstance(scores, Padded) else scores

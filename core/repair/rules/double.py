@@ -15,7 +15,10 @@ from core.repair.targets import EVERY
 class Double(GraphRule):
     code = "TY01"
     title = "64-bit floats"
-    problem = "The model holds DOUBLE values, which TensorRT rejects or narrows without a word. Mixed with floats, they also make the file invalid."
+    problem = (
+        "The model holds DOUBLE values, which TensorRT rejects or narrows without a word. Mixed with floats, they "
+        "also make the file invalid."
+    )
     remedy = "They become 32-bit floats."
     targets = EVERY
     runs_first = True

@@ -11,7 +11,10 @@ from core.repair.targets import before
 class Einsum(NodeRule):
     code = "OP10"
     title = "Einsum"
-    problem = "TensorRT has Einsum only from 8.2, and before 10.13 with no ellipsis, diagonal, capital letter or third operand."
+    problem = (
+        "TensorRT has Einsum only from 8.2, and before 10.13 with no ellipsis, diagonal, capital letter or third "
+        "operand."
+    )
     remedy = "It becomes Transpose, MatMul and ReduceSum."
     operators = ("Einsum",)
     rejected_by = before("10.13")

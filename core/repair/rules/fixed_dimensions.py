@@ -14,7 +14,10 @@ from core.repair.targets import EVERY
 class FixedDimensions(GraphRule):
     code = "SH02"
     title = "A dynamic size that has one value"
-    problem = "An input is declared dynamic, but only one size is wanted or possible: a Reshape may have it baked in, or another repair may need it."
+    problem = (
+        "An input is declared dynamic, but only one size is wanted or possible: a Reshape may have it baked in, or "
+        "another repair may need it."
+    )
     remedy = "The size is written into the model, so that everything that follows from it is known."
     targets = EVERY
     runs_first = True

@@ -14,7 +14,10 @@ from core.repair.targets import EVERY
 class FusedAttention(NodeRule):
     code = "MS05"
     title = "ONNX Runtime's attention operators"
-    problem = "The model was saved after ONNX Runtime had fused its attention. Newer parsers even mistake that for the standard Attention."
+    problem = (
+        "The model was saved after ONNX Runtime had fused its attention. Newer parsers even mistake that for the "
+        "standard Attention."
+    )
     remedy = "It is written out as projections, MatMul and Softmax, which TensorRT fuses in its own way."
     operators = ("com.microsoft.Attention", "com.microsoft.MultiHeadAttention")
     mishandled_by = EVERY

@@ -10,7 +10,10 @@ from core.repair.targets import LACKING, Targets
 class GroupNormalization(NodeRule):
     code = "OP03"
     title = "InstanceNormalization and GroupNormalization"
-    problem = "TensorRT 8 runs InstanceNormalization in a plugin that needs cuDNN and its memory. Older parsers lack GroupNormalization or misread its newer form."
+    problem = (
+        "TensorRT 8 runs InstanceNormalization in a plugin that needs cuDNN and its memory. Older parsers lack "
+        "GroupNormalization or misread its newer form."
+    )
     remedy = "They are written out in basic operators."
     operators = ("GroupNormalization", "InstanceNormalization")
     rejected_by = LACKING

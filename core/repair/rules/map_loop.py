@@ -14,7 +14,10 @@ from core.repair.targets import EVERY
 class MapLoop(NodeRule):
     code = "CF02"
     title = "A loop over the batch"
-    problem = "TensorFlow's map_fn becomes a Loop with no trip count. TensorRT rejects it, or builds it and returns 1024 rows."
+    problem = (
+        "TensorFlow's map_fn becomes a Loop with no trip count. TensorRT rejects it, or builds it and returns 1024 "
+        "rows."
+    )
     remedy = "The body is applied to the whole batch at once, so a dynamic batch stays dynamic."
     operators = ("Loop",)
     mishandled_by = EVERY

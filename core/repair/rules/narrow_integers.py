@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 from onnx_graphsurgeon import Constant, Graph, Node, Tensor
 
-from core.repair.graph.declined import Declined
+from core.repair.graph.declined import DeclinedAt
 from core.repair.graph.document import Document
 from core.repair.graph.edit import Edit
 from core.repair.graph.nodes import ELEMENTWISE, REARRANGING, bodies, operator, present
@@ -15,8 +15,14 @@ from core.repair.targets import EVERY
 class NarrowIntegers(GraphRule):
     code = "TY02"
     title = "uint8 and other narrow or unsigned integers"
-    problem = "TensorRT has no 16-bit or unsigned integers. From 8.5 it takes uint8, but only as an input or output right beside a Cast to or from float."
-    remedy = "The same values travel in a wider type, and wrap around as before. Inputs and outputs keep their type where TensorRT allows."
+    problem = (
+        "TensorRT has no 16-bit or unsigned integers. From 8.5 it takes uint8, but only as an input or output "
+        "right beside a Cast to or from float."
+    )
+    remedy = (
+        "The same values travel in a wider type, and wrap around as before. Inputs and outputs keep their type "
+        "where TensorRT allows."
+    )
     targets = EVERY
 
     def find(self, document: Document) -> Sequence[Node] | None:
@@ -38,7 +44,7 @@ class NarrowIntegers(GraphRule):
         narrow = {tensor.name: e.dtype(tensor) for tensor in tensors if _is_narrow(tensor, e)}
         for node in document.nodes():
             if id(node) in faulty and node.op not in _KNOWN:
-                raise Declined(f"{operator(node)} has no form for wider integers")
+                raise DeclinedAt(node, "it has no form for wider integers")
         _Widener(document, narrow, faulty).run()
 
 

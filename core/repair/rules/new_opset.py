@@ -11,7 +11,10 @@ from core.repair.targets import EVERY
 class NewOpset(GraphRule):
     code = "VE01"
     title = "An opset newer than the parser"
-    problem = "The parser reads operators by the rules of an older opset, and ignores what it does not know. That can change the answers with no error."
+    problem = (
+        "The parser reads operators by the rules of an older opset, and ignores what it does not know. That can "
+        "change the answers with no error."
+    )
     remedy = "Each node is rewritten for the newest opset that the parser knows."
     targets = EVERY
 

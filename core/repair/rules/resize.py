@@ -17,7 +17,10 @@ from core.repair.targets import EVERY, Targets
 class Resize(NodeRule):
     code = "OP11"
     title = "A kind of Resize that TensorRT lacks"
-    problem = "TensorRT covers only some coordinate modes, filters and aspect policies, and TensorRT 8 ignores antialiasing without a word."
+    problem = (
+        "TensorRT covers only some coordinate modes, filters and aspect policies, and TensorRT 8 ignores "
+        "antialiasing without a word."
+    )
     remedy = "The same interpolation is applied as one Gather or constant MatMul for each axis."
     operators = ("Resize", "Upsample")
     mishandled_by = Targets("each version that lacks the mode", EVERY.includes)

@@ -15,7 +15,10 @@ _MAX_COMPARISONS = 1 << 28
 class ScatterReduction(NodeRule):
     code = "OP20"
     title = "Scatter that adds, multiplies or keeps an extreme"
-    problem = "TensorRT's Scatter only overwrites, and TensorRT 8 ignores the reduction without a word. Before 8.2 there is no Scatter at all."
+    problem = (
+        "TensorRT's Scatter only overwrites, and TensorRT 8 ignores the reduction without a word. Before 8.2 there "
+        "is no Scatter at all."
+    )
     remedy = "Every index is compared with every position, and the matching updates are combined."
     operators = ("ScatterElements", "ScatterND")
     rejected_by = Targets(

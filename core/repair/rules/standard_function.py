@@ -12,7 +12,10 @@ from core.repair.targets import LACKING, Targets, all_targets
 class StandardFunction(NodeRule):
     code = "OP01"
     title = "An operator newer than this TensorRT"
-    problem = "This TensorRT lacks a standard operator such as Gelu, Mish, HardSwish, GroupNormalization, RMSNormalization, Attention or AffineGrid, and asks for a plugin."
+    problem = (
+        "This TensorRT lacks a standard operator such as Gelu, Mish, HardSwish, GroupNormalization, "
+        "RMSNormalization, Attention or AffineGrid, and asks for a plugin."
+    )
     remedy = "It is replaced by the basic operators that the ONNX standard defines it with."
     priority = -1
     rejected_by = LACKING

@@ -1,0 +1,132 @@
+import glob
+import io
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core import pipeline
+from core.engine.build_log import BuildLog
+from core.engine.client import RunnerClient
+from core.engine.failures import tidy
+from core.errors import MissingRequirement, Refused, UsageError
+from core.events import LogLine, Stage, StageStarted
+from core.folders import ROOT
+from core.runner.protocol import Channel, ProtocolError
+from core.runner.workspace import workspace_for
+from core.settings import Precision, Settings
+from tests import models
+from tests.conftest import children_of
+
+
+def python_36():
+    candidates = [shutil.which("python3.6"), *glob.glob(os.path.expanduser("~/.pyenv/versions/3.6*/bin/python"))]
+    working = (path for path in candidates if path and not subprocess.run([path, "-V"], capture_output=True).returncode)
+    return next(working, None) or pytest.skip("Python 3.6 is not installed")
+
+
+def test_the_runner_imports_on_its_own_under_python_36(tmp_path):
+    python = python_36()
+    shutil.copytree(ROOT / "core" / "runner", tmp_path / "runner")
+    if subprocess.run([python, "-c", "import numpy"], capture_output=True).returncode:
+        subprocess.run(
+            [python, "-m", "pip", "install", "-q", "--target", tmp_path, "numpy"], check=True, capture_output=True
+        )
+    modules = [f"runner.{path.stem}" for path in (tmp_path / "runner").glob("*.py")]
+    assert len(modules) > 10
+    subprocess.run([python, "-B", "-c", f"import {', '.join(modules)}"], cwd=tmp_path, check=True)
+    subprocess.run([python, "-B", "-c", "import launcher.prepare"], cwd=ROOT, check=True)
+
+
+def test_arrays_and_bytes_cross_the_channel():
+    wire = io.BytesIO()
+    arrays = {"é": np.arange(6, dtype=np.float16).reshape(2, 3).T, "empty": np.zeros((0, 3), bool), "one": np.array(7)}
+    Channel(wire, wire).send({"arrays": arrays, "data": b"\x00\xff"})
+    wire.seek(0)
+    message = Channel(wire, wire).receive()
+    assert message["data"] == b"\x00\xff"
+    for name, array in arrays.items():
+        np.testing.assert_array_equal(message["arrays"][name], array, strict=True)
+
+
+@given(st.binary(max_size=40))
+def test_noise_on_the_channel_is_an_error(noise):
+    wire = io.BytesIO(len(noise).to_bytes(8, "little") + b"[" + noise)
+    with pytest.raises((ProtocolError, EOFError)):
+        Channel(wire, wire).receive()
+
+
+def compile_plugin(folder, body):
+    compiler = shutil.which("cc") or pytest.skip("there is no C compiler")
+    source = f"#include <stdio.h>\n#include <signal.h>\n__attribute__((constructor)) void start(void) {{ {body} }}"
+    subprocess.run(
+        [compiler, "-shared", "-fPIC", "-xc", "-", "-o", folder / "plugin.so"], input=source, text=True, check=True
+    )
+    return folder / "plugin.so"
+
+
+def test_a_plugin_that_writes_to_stdout_cannot_corrupt_the_protocol(tmp_path):
+    events = []
+    settings = Settings(Precision.FP32, plugins=(compile_plugin(tmp_path, 'puts("plugin here"); fflush(stdout);'),))
+    assert pipeline.convert(models.save(models.convnet(), tmp_path), settings, events.append).engine.is_file()
+    assert "plugin here" in [event.text for event in events if isinstance(event, LogLine)]
+
+
+def test_a_plugin_that_is_not_a_library(tmp_path):
+    (tmp_path / "plugin.so").write_text("text")
+    with pytest.raises(UsageError, match="plugin library did not load"):
+        pipeline.convert(
+            models.save(models.convnet(), tmp_path), Settings(plugins=(tmp_path / "plugin.so",)), lambda event: None
+        )
+
+
+@pytest.mark.parametrize(
+    ("number", "said"), [(signal.SIGSEGV, "crashes on these nodes"), (signal.SIGKILL, "memory ran out")]
+)
+def test_a_runner_that_dies_in_mid_build_is_explained(tmp_path, number, said):
+    path, is_building = models.save(models.convnet(), tmp_path), False
+    (tmp_path / "model.engine").write_bytes(b"earlier")
+
+    def kill_at_its_first_word(event):
+        nonlocal is_building
+        is_building |= isinstance(event, StageStarted) and event.stage is Stage.BUILD
+        for pid in children_of(os.getpid()) if is_building and isinstance(event, LogLine) else ():
+            with open(f"/proc/{pid}/cmdline") as command:
+                if "core.runner" in command.read():
+                    os.kill(pid, number)
+
+    with pytest.raises(Refused, match=said):
+        pipeline.convert(path, Settings(Precision.FP32, output=tmp_path / "model.engine"), kill_at_its_first_word)
+    assert (tmp_path / "model.engine").read_bytes() == b"earlier"
+
+
+def test_a_python_without_tensorrt(tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
+    with pytest.raises(MissingRequirement, match="TensorRT is not installed"):
+        RunnerClient(str(tmp_path / "bin" / "python"), (), print)
+
+
+def test_the_workspace_leaves_room_on_a_jetson():
+    assert [workspace_for(free << 20, True) >> 20 for free in (300, 2500, 5500, 28000)] == [256, 512, 1024, 8192]
+
+
+def test_progress_is_read_from_the_log_of_tensorrt_8():
+    log = BuildLog()
+    lines = [
+        "After concat removal: 2 layers",
+        "===== Computing reformatting costs",
+        *["===== Computing costs for "] * 2,
+    ]
+    fractions = [progress.fraction for progress in map(log.follow, lines) if progress]
+    assert len(fractions) == 3 and fractions == sorted(fractions) and fractions[-1] < 1
+
+
+def test_source_locations_are_taken_out_of_messages():
+    assert tidy('Assertion failed: creator && "Plugin not found"') == "Plugin not found"
+    assert tidy("4: [network.cpp::validate::114] Error Code 4: Internal Error (x is UInt8)") == "x is UInt8"
