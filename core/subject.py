@@ -60,7 +60,11 @@ class Subject:
         candidates = usual_sizes(
             self.uses, output_specs(self.model.graph), metadata, baked_batches(self.model.graph) if is_dynamic else []
         )
-        return plan_shapes(self.uses, candidates, requests, self.reference.trial if is_dynamic else None)
+        trial = self.reference.trial if is_dynamic else None
+        ranges = plan_shapes(self.uses, candidates, requests, trial)
+        if trial and self.reference.problem:  # it broke down part of the way, so the guesses are not checked after all
+            return plan_shapes(self.uses, candidates, requests, None)
+        return ranges
 
     def prepare(self, settings: Settings, runner: RunnerClient | None) -> Repaired:
         """Chooses shapes and repairs. `runner` may be None only if the settings name a target."""
@@ -83,12 +87,21 @@ class Subject:
         self._emit(Diagnosed(repaired.diagnosis))
         return repaired
 
+    def _open(self, model: onnx.ModelProto) -> Runnable:
+        """A repaired model may keep an opset that the target knows and ONNX Runtime does not."""
+        try:
+            return self._evaluator.open(model)
+        except EvaluationFailed:
+            for stand_in, _ in stand_ins(model, self.workbench):
+                return self._evaluator.open(stand_in)
+            raise
+
     def _compare(self, model: onnx.ModelProto, ranges: Ranges, padded: Mapping[str, int]) -> Verdict:
         cases = self.reference.cases(ranges)
         if not cases:
             return not_run(f"The repairs could not be checked. {self.reference.problem}")
         try:
-            with contextlib.closing(self._evaluator.open(model)) as repaired:
+            with contextlib.closing(self._open(model)) as repaired:
                 verdict = judge(
                     cases,
                     lambda inputs: (repaired.run(inputs), ()),

@@ -46,7 +46,7 @@ def ready_banner(settings: Settings, survey: Survey, cannot_run: str) -> Part:
     if cannot_run:
         plan = f"The engine can be built here, but not checked or timed. {cannot_run}"
     facts = Line(f"{settings.precision.label} precision · saved as {survey.destination}", "muted")
-    return banner("neutral", "Ready to build", paragraph(plan), facts)
+    return banner("neutral", "Ready to build", paragraph(plan), facts, *interface_changes(survey.diagnosis))
 
 
 def fix_banner(fix: Fix) -> Part:

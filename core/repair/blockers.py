@@ -1,7 +1,7 @@
 """Lists everything that still stops a repaired model, so that it is refused before a long build."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import onnx
@@ -38,6 +38,7 @@ def find_blockers(
         label = document.prepared.labels.get(problem.node, problem.node)
         if label or not found:
             found.setdefault(label, _from_parser(problem.operator, problem.text, document.target))
+    found |= _invalid_nodes(document, found) if found else {}
     grouped: dict[_Reason, list[str]] = defaultdict(list)
     for label, reason in found.items():
         grouped[reason] += [label] * bool(label)
@@ -46,7 +47,27 @@ def find_blockers(
     )
 
 
+def _invalid_nodes(document: Document, blocked: Collection[str]) -> dict[str, _Reason]:
+    """Asked only about nodes that are blocked already, since runtimes take some things that ONNX frowns on."""
+    found = {}
+    for node in document.nodes():
+        if (label := document.label(node)) in blocked and label == node.name:
+            document.facts[node.outputs[0]]
+            if complaint := document.facts.complaints.get(node.name):
+                found[label] = f"This {node.op} is not valid ONNX: {complaint}.", "Export the model again.", True
+    return found
+
+
 def _type_problems(document: Document) -> Iterator[tuple[str, _Reason]]:
+    for name in {port.name for port in document.graph.inputs} & {port.name for port in document.graph.outputs}:
+        yield (
+            "",
+            (
+                f"'{name}' is both an input and an output, which an engine cannot have.",
+                "Export the model without that output.",
+                True,
+            ),
+        )
     for kind, ports in (("input", document.graph.inputs), ("output", document.graph.outputs)):
         for port in ports:
             is_tensor = getattr(port, "type", "tensor_type") == "tensor_type"

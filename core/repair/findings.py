@@ -53,9 +53,9 @@ class Diagnosis:
 
     @property
     def summary(self) -> str:
-        basis = "asking its parser" if self.asked_parser else "by the tables of what it supports"
-        if self.blockers:
-            return f"{self.target} cannot build this model ({basis})."
+        basis = (
+            "Its own parser was asked." if self.asked_parser else "That is by our tables, since it is not in use here."
+        )
         repairs = sum(finding.action is Action.REPAIRED for finding in self.findings)
         needs = f"after {count_of(repairs, 'repair')}" if repairs else "with no repair"
-        return f"{self.target} takes this model {needs} ({basis})."
+        return f"{self.target} {'cannot take this model' if self.blockers else f'takes this model {needs}'}. {basis}"

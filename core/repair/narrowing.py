@@ -28,6 +28,8 @@ class _OutOfTime(Exception):
 def narrow_down(document: Document, fails: Callable[[onnx.ModelProto], bool]) -> Culprit | None:
     """None if no part smaller than the whole fails. After five minutes, the smallest part so far is the answer."""
     whole = needed_for(document.graph.nodes, document.graph.outputs)
+    if not whole:
+        return None
     smallest: tuple[list[Node], onnx.ModelProto] | None = None
     deadline = time.monotonic() + _PATIENCE_SECONDS
 

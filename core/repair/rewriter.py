@@ -16,6 +16,7 @@ from core.repair.parser import Parser
 from core.repair.rule import GraphRule, NodeRule, Rule, all_rules
 
 _MAX_ROUNDS = 30
+_MALFORMED = (LookupError, ValueError, TypeError, ArithmeticError)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Rewriter:
             self._skipped(rule, nodes)
             return
         try:
-            with self._within_opset():
+            with self._declining():
                 rule.apply(document)
         except Declined as reason:
             at_fault = [reason.node] if isinstance(reason, DeclinedAt) else nodes
@@ -121,7 +122,7 @@ class Rewriter:
                 if rule.code in self._skip:
                     self._skipped(rule, [node])
                     return None
-                with self._within_opset():
+                with self._declining():
                     replacement = e.replace(node, rule.rewrite(node, e))
             except NeedsOpset:
                 e.discard()
@@ -140,7 +141,7 @@ class Rewriter:
         try:
             if not rule.matches(node, e):
                 return False
-        except Declined:  # too little is known about the node to say that anything is wrong with it
+        except (Declined, *_MALFORMED):  # too little is known to say that anything is wrong with it
             return False
         target = document.target
         is_too_new = (
@@ -161,13 +162,16 @@ class Rewriter:
         return self._node_rules[name]
 
     @contextlib.contextmanager
-    def _within_opset(self) -> Iterator[None]:
+    def _declining(self) -> Iterator[None]:
+        """An invalid node can trip a rule in any way, and should end as a blocker and not as a crash."""
         try:
             yield
         except NeedsOpset as need:
             if need.opset > self._document.target.max_opset:
                 raise Declined(str(need)) from need
             raise
+        except _MALFORMED as error:
+            raise Declined(f"it is not in a form that the rule knows ({type(error).__name__}: {error})") from error
 
     def _refusal(self, rule: Rule, node: Node, reason: Declined) -> Refusal:
         name, target = operator(node), self._document.target

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from core.errors import Refused, UsageError
 from core.model.tensors import Dim, format_dims
 from core.model.usage import InputUse
-from core.shapes.ranges import InputRange, Range, ShapeRequest, check_range, fixed, tied_dimensions
+from core.shapes.ranges import MAX_ELEMENTS, InputRange, Range, ShapeRequest, check_range, fixed, tied_dimensions
 from core.shapes.roles import Role, dimension_roles, wider_sizes
 from core.units import some_of
 
@@ -26,6 +26,12 @@ def plan_shapes(
     trial: Trial | None,
 ) -> tuple[InputRange, ...]:
     """`trial` is None when nothing can run the model."""
+    for spec in (use.spec for use in uses):
+        if math.prod(dim for dim in spec.dims or () if isinstance(dim, int)) > MAX_ELEMENTS:
+            raise Refused(
+                f"The input {spec.name} is {spec.shape_text}, and a tensor holds at most {MAX_ELEMENTS:,} values.",
+                "Export the model at a smaller size.",
+            )
     given = _checked_requests(uses, requests)
     planner = _Planner([_with_rank(use, given) for use in uses], given, trial)
     return planner.plan(candidates)

@@ -67,7 +67,7 @@ def make_inputs(
 def _dtype(use: InputUse) -> np.dtype:
     if not re.fullmatch(r"bool|u?int(8|16|32|64)|float(16|32|64)", use.spec.dtype):
         raise Refused(
-            f"The input {use.spec.name} has the type {use.spec.dtype}, and only tensors of numbers can be fed.",
+            f"The input {use.spec.name} has the type {use.spec.dtype}, for which no test values can be made.",
             "Export the model with a float or integer tensor there.",
         )
     return np.dtype(use.spec.dtype)

@@ -10,10 +10,12 @@ from typing import Protocol
 import numpy as np
 import onnx
 
+from core.errors import Refused
 from core.model.usage import InputUse
-from core.model.walk import all_tensors
+from core.model.walk import RANDOM_OPERATORS, all_nodes, all_tensors
 from core.shapes.plan import Trial
 from core.shapes.ranges import InputRange
+from core.units import some_of
 from core.verify.evaluator import EvaluationFailed, Evaluator
 from core.verify.inputs import Sample, Tensors, make_inputs, make_samples
 from core.verify.rounding import nudged, rounds_activations
@@ -60,6 +62,9 @@ class Reference:
         self.problem = ""
         self.source = "the original model in TensorFlow" if original else "the original model"
         self.is_outside_runtime = original is not None
+        if random := {node.op_type for node in all_nodes(model.graph.node)} & RANDOM_OPERATORS:
+            self.problem = f"The model draws random numbers ({some_of(sorted(random))}), so no two runs of it agree."
+            return
         try:
             self._original = original or evaluator.open(model)
         except EvaluationFailed as error:
@@ -95,7 +100,11 @@ class Reference:
     def _compute(self, ranges: tuple[InputRange, ...]) -> list[Case]:
         if self.problem or self._original is None:
             return []
-        samples = make_samples(self._uses, ranges)
+        try:
+            samples = make_samples(self._uses, ranges)
+        except Refused as failure:
+            self.problem = failure.cause
+            return []
         cases, failure = [], None
         for sample in samples:
             try:
@@ -132,6 +141,8 @@ class Reference:
             if error.at_these_inputs:
                 return str(error)
             self._give_up(error)
+        except Refused as failure:
+            self.problem = failure.cause
         return ""
 
     def _give_up(self, error: EvaluationFailed) -> None:

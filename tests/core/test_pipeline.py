@@ -174,7 +174,28 @@ def test_a_builder_failure_is_narrowed_down_to_a_small_model(tmp_path, toolchain
         23,
         mask=(5, 5),
     )
-    with pytest.raises(Refused, match="cannot build these nodes: attention") as refusal:
+    with pytest.raises(Refused, match="these nodes: attention") as refusal:
         convert(model, tmp_path, skip=("OP01",), precision=Precision.FP32)
     assert refusal.value.nodes == ("attention",)
     assert [node.op_type for node in onnx.load(tmp_path / "model.failing.onnx").graph.node] == ["Attention"]
+
+
+def test_an_invalid_node_is_blamed_on_the_model(tmp_path):
+    for model in (
+        models.single("MatMul", ["float[2,3]", (4, 4)]),
+        models.single("MaxPool", ["float[1,1,4,4]"], ["float", "int64"]),
+    ):
+        (blocker,) = survey.check_model(models.save(model, tmp_path), Settings(), quiet).diagnosis.blockers
+        assert blocker.model_at_fault and "not valid ONNX" in blocker.problem
+
+
+def test_repairs_are_checked_at_an_opset_newer_than_onnx_runtime(tmp_path):
+    model = models.single("Det", ["float[3,2,2]"], opset=25)
+    diagnosis = survey.check_model(models.save(model, tmp_path), Settings(target="rtx"), quiet).diagnosis
+    assert {finding.action for finding in diagnosis.findings} == {Action.REPAIRED}
+    assert "matches" in diagnosis.comparison
+
+
+def test_a_model_that_draws_random_numbers_is_not_called_wrong(tmp_path, verdicts):
+    verdict = convert(models.single("RandomUniformLike", ["float[2,3]"]), tmp_path).record.verdict
+    assert verdict.status is Status.NOT_RUN and "random" in verdict.reason

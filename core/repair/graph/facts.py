@@ -5,6 +5,7 @@ Nothing is worked out until it is asked for, so a model that needs no repair cos
 
 import dataclasses
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +15,7 @@ import onnx
 from onnx_graphsurgeon import Constant, Node, Tensor
 from onnx_graphsurgeon.exporters.onnx_exporter import OnnxExporter
 
+from core.model.walk import RANDOM_OPERATORS
 from core.model.workbench import Workbench
 from core.repair.graph import partial
 from core.repair.graph.nodes import REARRANGING, bodies, operator, present, producer, reads, schema_of, walk
@@ -22,15 +24,6 @@ from core.repair.graph.sizes import Number, bounds, is_known, unknown
 
 MAX_FOLDED_ELEMENTS = 1 << 24  # a constant may not be folded into anything larger than this or than itself
 _SMALL = 64  # values this short are tracked eagerly, since shapes depend on them
-_RANDOM = (
-    "Bernoulli",
-    "Dropout",
-    "Multinomial",
-    "RandomNormal",
-    "RandomNormalLike",
-    "RandomUniform",
-    "RandomUniformLike",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +44,7 @@ class Facts:
     ) -> None:
         """`owners` maps the inputs of subgraphs to the nodes that hold them."""
         self.opset = opset
+        self.complaints: dict[str, str] = {}  # why ONNX finds a node invalid, by its name
         self._workbench = workbench
         self._known = dict(inputs)
         self._owners = owners
@@ -133,8 +127,10 @@ class Facts:
             if not schema.has_type_and_shape_inference_function:  # as GreaterOrEqual before opset 16
                 schema = onnx.defs.get_schema(node.op)
             found = onnx.shape_inference.infer_node_outputs(schema, OnnxExporter.export_node(node), types, data)
-        except Exception:  # ONNX raises several kinds, for nodes that are invalid or whose inputs have unknown types
+        except Exception as error:  # ONNX raises several kinds
             found = {}
+            if all(fact.dtype is not None for fact in inputs.values()):
+                self.complaints[node.name] = re.sub(r"\[\w+\] ?", "", str(error)).strip().partition("\n")[0].rstrip(".")
         return [_from_type_proto(found.get(output.name), sizes) for output in present(node.outputs)]
 
     def _refined(self, node: Node, facts: list[Fact]) -> list[Fact]:
@@ -173,7 +169,7 @@ class Facts:
 
     def _with_values(self, node: Node, facts: list[Fact]) -> list[Fact]:
         inputs = [self[tensor] for tensor in present(node.inputs)]
-        is_constant = all(fact.is_constant for fact in inputs) and node.op not in _RANDOM
+        is_constant = all(fact.is_constant for fact in inputs) and node.op not in RANDOM_OPERATORS
         is_small = all(fact.count is not None and fact.count <= _SMALL and fact.dtype is not None for fact in facts)
         values = self._small_values(node, inputs, facts, is_constant) if is_small else None
         return [

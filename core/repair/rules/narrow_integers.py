@@ -7,7 +7,7 @@ from onnx_graphsurgeon import Constant, Graph, Node, Tensor
 from core.repair.graph.declined import DeclinedAt
 from core.repair.graph.document import Document
 from core.repair.graph.edit import Edit
-from core.repair.graph.nodes import ELEMENTWISE, REARRANGING, bodies, operator, present
+from core.repair.graph.nodes import ELEMENTWISE, REARRANGING, bodies, operator, present, producer
 from core.repair.rule import GraphRule
 from core.repair.targets import EVERY
 
@@ -45,6 +45,10 @@ class NarrowIntegers(GraphRule):
         for node in document.nodes():
             if id(node) in faulty and node.op not in _KNOWN:
                 raise DeclinedAt(node, "it has no form for wider integers")
+            if id(node) not in faulty and any(
+                _changes_type(tensor, e, faulty) for tensor in node.inputs if tensor.name in narrow
+            ):
+                raise DeclinedAt(node, "it needs its integers as they are")
         _Widener(document, narrow, faulty).run()
 
 
@@ -101,6 +105,11 @@ def _may_stay(port: Tensor, e: Edit) -> bool:
     if e.dtype(port) == np.int8:
         return all(node.op.endswith("uantizeLinear") for node in (*port.inputs, *port.outputs))
     return e.dtype(port) == np.uint8 and not e.target.before("8.5")
+
+
+def _changes_type(tensor: Tensor, e: Edit, faulty: set[int]) -> bool:
+    maker = producer(tensor)
+    return id(maker) in faulty if maker else not isinstance(tensor, Constant) and not _may_stay(tensor, e)
 
 
 def _is_at_fault(node: Node, e: Edit) -> bool:
