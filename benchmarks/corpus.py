@@ -63,6 +63,10 @@ def read_cases(folder: Path) -> list[Case]:
     return cases
 
 
+def sanitize_command(model: Path, output: Path) -> list[str]:
+    return [sys.executable, "-c", _POLYGRAPHY, str(model), "--fold-constants", "-o", str(output)]
+
+
 def enginesmith(*arguments: object) -> dict[str, Any]:
     command = [sys.executable, str(ROOT / "main.py"), *map(str, arguments), "--json"]
     return json.loads(subprocess.run(command, capture_output=True, timeout=_TIME_LIMIT_SECONDS, check=False).stdout)
@@ -74,14 +78,14 @@ def convert(case: Case, tool: str, precision: str) -> Outcome:
         model, engine = case.path, Path(folder, "model.engine")
         if tool == "polygraphy":
             model = Path(folder, "sanitized.onnx")
-            command = [sys.executable, "-c", _POLYGRAPHY, str(case.path), "--fold-constants", "-o", str(model)]
-            if subprocess.run(command, capture_output=True, check=False).returncode:
+            if subprocess.run(sanitize_command(case.path, model), capture_output=True, check=False).returncode:
                 return Outcome("fails", "sanitize failed")
         document = enginesmith(
             "convert",
             model,
             "-o",
             engine,
+            "--no-timing",
             "--precision",
             precision,
             *case.options,

@@ -85,6 +85,9 @@ def _make_parser(wants_json: bool) -> tuple[argparse.ArgumentParser, list[str]]:
     _add_shape(convert)
     _add_precision(convert, "auto (the default) gives FP16 if that verifies, otherwise FP32")
     convert.add_argument("--no-repair", action="store_false", dest="repair", help="give TensorRT the model as it is")
+    convert.add_argument(
+        "--no-timing", action="store_false", dest="timing", help="verify the engine, but do not time it"
+    )
     _add_repair_options(convert)
     _add_builder_options(convert)
     _add_runner_options(convert)

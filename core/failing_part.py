@@ -16,7 +16,6 @@ from core.repair.graph.document import Document
 from core.repair.narrowing import narrow_down
 from core.repair.repair import Repaired
 from core.repair.rules.fixed_dimensions import FixedDimensions
-from core.repair.targets import target_of
 from core.saving import save_together
 from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange, fixed
@@ -39,7 +38,7 @@ def locate_failure(
     precision = Precision.FP32 if settings.precision is Precision.AUTO else settings.precision
     # At one shape every tensor inside has a size, so that the model can be cut anywhere.
     at_optimum = [InputRange(item.name, fixed(item.shapes.opt), item.values) for item in repaired.ranges]
-    document = Document(repaired.model, subject.workbench, target_of(runner.toolchain), at_optimum)
+    document = Document(repaired.model, subject.workbench, repaired.target, at_optimum)
     FixedDimensions().apply(document)
     document.refresh()
 

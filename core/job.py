@@ -3,6 +3,7 @@
 That keeps large models and native crashes out of the window's process, and lets Cancel stop anything at once.
 """
 
+import gc
 import pickle
 import signal
 import sys
@@ -66,6 +67,7 @@ class Job:
 
 def run_task(task: Callable[..., Any], *arguments: Any, emit: Emit) -> Any:
     """Runs a task in this process. Whatever goes wrong comes out as a Failure, with the traceback in the log."""
+    gc.set_threshold(100_000)  # a graph is a great many small objects, and nearly all of them stay
     try:
         return task(*arguments, emit)
     except Failure:

@@ -38,12 +38,14 @@ class _Candidate:
 def convert(model: Path, settings: Settings, emit: Emit) -> Conversion:
     """Raises a Failure if there is no engine to judge. A wrong engine is a result, but is not saved."""
     check_settings(settings)
-    with open_subject(model, emit) as subject:
+    with (
+        contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)) as runner,
+        open_subject(model, emit) as subject,
+    ):
         destination = settings.output or default_engine_path(model)
         check_engine_destination(destination, subject.files)
-        with contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)) as runner:
-            check_settings(settings, runner.toolchain)
-            return _Conversion(subject, runner, settings, emit).run(destination.absolute())
+        check_settings(settings, runner.toolchain)
+        return _Conversion(subject, runner, settings, emit).run(destination.absolute())
 
 
 class _Conversion:
@@ -66,7 +68,7 @@ class _Conversion:
                 failure, self._subject, self._repaired, self._runner, self._settings, destination, self._forward
             ) from failure
         self._note_surprises(chosen.build)
-        timings = self._profile(chosen) if chosen.verdict.status is Status.VERIFIED else None
+        timings = self._profile(chosen) if chosen.verdict.status is Status.VERIFIED and self._settings.timing else None
         record = self._record(chosen, timings)
         if chosen.verdict.status is Status.WRONG:
             return Conversion(None, record)

@@ -34,6 +34,7 @@ class Settings:
     repair: bool = True
     skip: tuple[str, ...] = ()  # codes of repair rules
     target: str | None = None  # None repairs for the TensorRT in use
+    timing: bool = True
     output: Path | None = None  # None puts the engine beside the model
     python: str | None = None  # None finds the Python that owns TensorRT
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import onnx
 
 from core.engine.client import RunnerClient
+from core.errors import MissingRequirement
 from core.events import Diagnosed, Emit, ShapesChosen, Stage, StageStarted
 from core.model.interface import output_specs
 from core.model.load import ModelFile, load_model
@@ -20,7 +21,7 @@ from core.repair.findings import Diagnosis
 from core.repair.parser import Parser
 from core.repair.repair import Ranges, Repaired, Repairer, check_codes
 from core.repair.stand_ins import stand_ins
-from core.repair.targets import find_target, target_of
+from core.repair.targets import Target, find_target, target_of
 from core.settings import Precision, Settings
 from core.shapes.plan import plan_shapes
 from core.shapes.ranges import ShapeRequest
@@ -66,23 +67,17 @@ class Subject:
             return plan_shapes(self.uses, candidates, requests, None)
         return ranges
 
-    def prepare(self, settings: Settings, runner: RunnerClient | None) -> Repaired:
-        """Chooses shapes and repairs. `runner` may be None only if the settings name a target."""
+    def prepare(self, settings: Settings, runner: RunnerClient) -> Repaired:
+        """Chooses shapes and repairs."""
         check_codes(settings.skip)
-        installed = target_of(runner.toolchain) if runner else None
-        target = find_target(settings.target) if settings.target else installed
-        assert target is not None
         ranges = self.choose_shapes(settings.shapes)
+        target, is_installed = _choose_target(settings, runner)
         if settings.repair:
             self._emit(StageStarted(Stage.REPAIR, target.name))
-            parser = (
-                Parser(runner, self.workbench)
-                if runner and target == installed and not runner.toolchain.cannot_build
-                else None
-            )
+            parser = Parser(runner, self.workbench) if is_installed else None
             repaired = Repairer(self.model, self.workbench, target, parser, self._compare).repair(ranges, settings.skip)
         else:
-            repaired = Repaired(self.model, ranges, Diagnosis(target.name))
+            repaired = Repaired(self.model, ranges, target, Diagnosis(target.name))
         self._emit(ShapesChosen(repaired.ranges))
         self._emit(Diagnosed(repaired.diagnosis))
         return repaired
@@ -112,6 +107,20 @@ class Subject:
                 return not_run(f"The repairs could not be checked, because ONNX Runtime cannot run them: {error}.")
             return Verdict(Status.WRONG, f"With it, the model does not run: {error}.")
         return dataclasses.replace(verdict, reason=f"Checked in ONNX Runtime. {verdict.reason}")
+
+
+def _choose_target(settings: Settings, runner: RunnerClient) -> tuple[Target, bool]:
+    """Also whether its parser can be asked. With a target named, the tables do where TensorRT is missing."""
+    try:
+        installed = target_of(runner.toolchain)
+    except MissingRequirement as failure:
+        if not settings.target:
+            raise MissingRequirement(
+                failure.cause, f"{failure.next_step} To repair without it, choose a target."
+            ) from failure
+        return find_target(settings.target), False
+    target = find_target(settings.target) if settings.target else installed
+    return target, target == installed and not runner.toolchain.cannot_build
 
 
 @contextlib.contextmanager

@@ -6,18 +6,17 @@ from pathlib import Path
 
 from core.engine.client import RunnerClient
 from core.engine.trtexec import trtexec_command
-from core.errors import MissingRequirement, UsageError
+from core.errors import UsageError
 from core.events import Emit, Outlined, Stage, StageStarted
 from core.model.describe import describe_model
 from core.model.interface import input_specs
 from core.model.load import load_model
 from core.model.outline import ModelOutline
 from core.precision.half import to_half
-from core.repair.targets import find_target, target_of
 from core.results import Fix, Survey
 from core.saving import check_destination, default_engine_path, save_together
 from core.settings import Precision, Settings, check_settings
-from core.subject import open_subject
+from core.subject import Subject, open_subject
 from core.tensorflow.sources import kind_of
 
 
@@ -30,11 +29,10 @@ def outline_model(path: Path, emit: Emit) -> ModelOutline:
 
 
 def check_model(path: Path, settings: Settings, emit: Emit, outlines: bool = False) -> Survey:
-    with open_subject(path, emit) as subject:
+    with _opened(path, settings, emit) as (subject, runner):
         if outlines:
             emit(Outlined(describe_model(subject.model, subject.files)))
-        with _runner_if_any(settings, emit) as runner:
-            repaired = subject.prepare(settings, runner)
+        repaired = subject.prepare(settings, runner)
     return Survey(repaired.ranges, repaired.diagnosis, settings.output or default_engine_path(path))
 
 
@@ -44,13 +42,10 @@ def survey_model(path: Path, settings: Settings, emit: Emit) -> Survey:
 
 
 def fix_model(path: Path, destination: Path, settings: Settings, emit: Emit) -> Fix:
-    with open_subject(path, emit) as subject:
+    with _opened(path, settings, emit) as (subject, runner):
         check_destination(destination, subject.files)
-        with _runner_if_any(settings, emit) as runner:
-            repaired = subject.prepare(settings, runner)
-            target = (
-                target_of(runner.toolchain) if runner and not settings.target else find_target(settings.target or "")
-            )
+        repaired = subject.prepare(settings, runner)
+        target = repaired.target
         repaired.refuse_if_blocked()
         model = repaired.model
         if settings.precision is Precision.FP16:
@@ -69,17 +64,10 @@ def fix_model(path: Path, destination: Path, settings: Settings, emit: Emit) -> 
 
 
 @contextlib.contextmanager
-def _runner_if_any(settings: Settings, emit: Emit) -> Iterator[RunnerClient | None]:
-    """With a target named, the tables do where TensorRT is missing."""
+def _opened(path: Path, settings: Settings, emit: Emit) -> Iterator[tuple[Subject, RunnerClient]]:
     check_settings(settings)
-    with contextlib.ExitStack() as stack:
-        try:
-            runner = stack.enter_context(contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)))
-            is_usable = bool(runner.toolchain)
-        except MissingRequirement as failure:
-            if not settings.target:
-                raise MissingRequirement(
-                    failure.cause, f"{failure.next_step} To repair without it, choose a target."
-                ) from failure
-            is_usable = False
-        yield runner if is_usable else None
+    with (
+        contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)) as runner,
+        open_subject(path, emit) as subject,
+    ):
+        yield subject, runner

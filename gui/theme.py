@@ -63,7 +63,9 @@ def apply_theme(dark: bool | None = None) -> None:
     for role in ("WindowText", "Text", "ButtonText"):
         palette.setColor(QPalette.ColorGroup.Disabled, QPalette.ColorRole[role], colour("faint"))
     QDir.setSearchPaths("icons", [str(RESOURCES / "icons")])
-    app.setStyleSheet("")  # widgets that are already styled keep their old palette otherwise
-    app.setStyle("Fusion")
+    if app.styleSheet():
+        app.setStyleSheet("")  # widgets that are already styled keep their old palette otherwise
+    else:
+        app.setStyle("Fusion")
     app.setPalette(palette)
     app.setStyleSheet(Template((RESOURCES / "style.qss").read_text()).substitute(_current))

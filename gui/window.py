@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from PySide6.QtCore import QMimeData
+from PySide6.QtCore import QMimeData, QTimer
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QTabWidget
 
@@ -49,7 +49,7 @@ class MainWindow(QMainWindow):
 
         self._probe: Worker | None = Worker(Job("core.engine.client:probe_toolchain", None), self)
         self._probe.ended.connect(self._on_probe_end)
-        self._probe.begin()
+        QTimer.singleShot(0, self._probe, self._probe.begin)  # once the window is up
 
     @property
     def workspace(self) -> "Workspace | None":

@@ -1,8 +1,10 @@
 """Drives the runner process."""
 
+import functools
 import os
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,34 +22,47 @@ _INSTALL = "On a Jetson, run sudo apt install nvidia-jetpack. On a PC, run scrip
 
 
 class RunnerClient:
-    """One runner for a whole job. If it dies, the next call starts another."""
+    """One runner for a whole job. It starts in the background; if it dies, the next call starts another."""
 
     def __init__(self, python: str | None, plugins: Sequence[Path], emit: Emit) -> None:
-        self._installation = _locate(python)
+        self._python = python
         self._plugins = [str(path.absolute()) for path in plugins]
         self._emit = emit
         self._child: Child | None = None
-        self._toolchain: Toolchain | None = None
         self.log = BuildLog()
+        self._starter = ThreadPoolExecutor(1)
+        self._first_start = self._starter.submit(self._start)
 
     @property
     def toolchain(self) -> Toolchain:
-        return self._toolchain or self._start()[1]
+        """Raises a Failure if TensorRT is missing or does not start."""
+        return self._first_start.result()[1]
 
     def call(self, command: str, timeout: float | None = None, **arguments: Any) -> Any:
         """Raises RequestError if the command failed and ChildDied if the runner did."""
+        self._first_start.result()
         child = self._child if self._child and self._child.alive else self._start()[0]
         self.log = BuildLog()
         return child.call(command, arguments, self._on_event, timeout)
 
     def close(self) -> None:
         """Also the way to get a fresh CUDA context after a fault on the GPU."""
+        if starting := self._child:
+            starting.kill()
+        self._starter.shutdown()
+        self._discard_child()
+
+    def _discard_child(self) -> None:
         if self._child:
             self._child.close()
             self._child = None
 
+    @functools.cached_property
+    def _installation(self) -> Installation:
+        return _locate(self._python)
+
     def _start(self) -> tuple[Child, Toolchain]:
-        self.close()
+        self._discard_child()
         python, module = self._installation
         child = self._child = Child(python, "core.runner", lambda text: self._emit(LogLine(Severity.INFO, text)))
         request = {"module": module, "packages": str(RUNNER_PACKAGES), "plugins": self._plugins}
@@ -62,8 +77,7 @@ class RunnerClient:
         except ChildDied as death:
             raise _broken(python, "it hung" if death.timed_out else str(death), death.last_output) from death
         gpu = facts.pop("gpu")
-        self._toolchain = Toolchain(python=python, gpu=Gpu(**gpu) if gpu else None, **facts)
-        return child, self._toolchain
+        return child, Toolchain(python=python, gpu=Gpu(**gpu) if gpu else None, **facts)
 
     def _on_event(self, message: Message) -> None:
         if message["event"] == "progress":

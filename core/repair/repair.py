@@ -28,6 +28,7 @@ Comparer = Callable[[onnx.ModelProto, Ranges, dict[str, int]], Verdict]
 class Repaired:
     model: onnx.ModelProto
     ranges: Ranges  # narrower than those asked for, if a repair needed a guessed size fixed
+    target: Target
     diagnosis: Diagnosis
 
     def refuse_if_blocked(self) -> None:
@@ -85,7 +86,7 @@ class Repairer:
             verdict.reason if verdict else "",
             tuple(attempt.document.padded_outputs.items()),
         )
-        return Repaired(attempt.model, attempt.ranges, diagnosis)
+        return Repaired(attempt.model, attempt.ranges, self._target, diagnosis)
 
     def _rewrite(self, ranges: Ranges, skip: Collection[str]) -> _Attempt:
         """Fixes as few guessed sizes as the repairs need."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from core.errors import Refused
 from core.model.usage import InputUse
-from core.shapes.ranges import POINTS, InputRange, Shape
+from core.shapes.ranges import InputRange, Shape
 from core.shapes.roles import CHANNEL_COUNTS
 from core.units import format_bytes
 from core.verify.pictures import make_picture
@@ -45,7 +45,7 @@ def make_samples(uses: Sequence[InputUse], ranges: Sequence[InputRange]) -> list
 def make_inputs(
     uses: Sequence[InputUse], ranges: Sequence[InputRange], point: str = "opt", style: Style = Style.UNIT
 ) -> Tensors:
-    random = np.random.default_rng([POINTS.index(point), list(Style).index(style)])
+    random = np.random.default_rng(list(Style).index(style))
     by_name = {item.name: item for item in ranges}
     inputs = {}
     for use in uses:

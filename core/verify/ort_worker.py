@@ -1,5 +1,7 @@
 """The child process that holds ONNX Runtime, which can abort on a Jetson with cores switched off."""
 
+import contextlib
+import importlib
 import os
 from types import SimpleNamespace
 from typing import Any
@@ -86,8 +88,10 @@ class Worker:
 
 
 if __name__ == "__main__":
-    worker = Worker()
+    worker, parent = Worker(), connect_to_parent()
+    with contextlib.suppress(ImportError):  # reported by the first request
+        importlib.import_module("onnxruntime")  # now, while the parent is still reading the model
     serve(
-        connect_to_parent(),
+        parent,
         {"open": worker.open, "interpret": worker.interpret, "run": worker.run, "forget": worker.forget},
     )

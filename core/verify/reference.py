@@ -3,6 +3,7 @@
 import contextlib
 import math
 import threading
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -59,6 +60,7 @@ class Reference:
         self._original = original
         self._computing = threading.Lock()
         self._cases: dict[tuple[InputRange, ...], list[Case]] = {}
+        self._answers: dict[object, Tensors] = {}
         self.problem = ""
         self.source = "the original model in TensorFlow" if original else "the original model"
         self.is_outside_runtime = original is not None
@@ -102,13 +104,13 @@ class Reference:
             return []
         try:
             samples = make_samples(self._uses, ranges)
-        except Refused as failure:
-            self.problem = failure.cause
+        except Refused as refusal:
+            self.problem = refusal.cause
             return []
         cases, failure = [], None
         for sample in samples:
             try:
-                cases.append(Case(sample, self._original.run(sample.inputs)))
+                cases.append(Case(sample, self._answer(self._original, sample.inputs)))
             except EvaluationFailed as error:
                 failure = error
                 if not error.at_these_inputs:
@@ -136,7 +138,7 @@ class Reference:
         if self.problem or self._original is None:
             return ""
         try:
-            self._original.run(make_inputs(self._uses, ranges))
+            self._answer(self._original, make_inputs(self._uses, ranges))
         except EvaluationFailed as error:
             if error.at_these_inputs:
                 return str(error)
@@ -144,6 +146,13 @@ class Reference:
         except Refused as failure:
             self.problem = failure.cause
         return ""
+
+    def _answer(self, original: Runnable, inputs: Tensors) -> Tensors:
+        """The runs that tried a shape out are not repeated when it becomes a test case."""
+        key = tuple((value.shape, zlib.crc32(value.tobytes())) for value in inputs.values())
+        if key not in self._answers:
+            self._answers[key] = original.run(inputs)
+        return self._answers[key]
 
     def _give_up(self, error: EvaluationFailed) -> None:
         self.problem = f"The original model cannot be run, so there is nothing to compare with: {error}."

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from core import pipeline
 from core.engine.build_log import BuildLog
-from core.engine.client import RunnerClient
+from core.engine.client import probe_toolchain
 from core.engine.failures import tidy
 from core.errors import MissingRequirement, Refused, UsageError
 from core.events import LogLine, Stage, StageStarted
@@ -109,7 +109,7 @@ def test_a_runner_that_dies_in_mid_build_is_explained(tmp_path, number, said):
 def test_a_python_without_tensorrt(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
     with pytest.raises(MissingRequirement, match="TensorRT is not installed"):
-        RunnerClient(str(tmp_path / "bin" / "python"), (), print)
+        probe_toolchain(str(tmp_path / "bin" / "python"), print)
 
 
 def test_the_workspace_leaves_room_on_a_jetson():
