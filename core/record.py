@@ -85,8 +85,11 @@ def file_sha256(path: Path) -> str:
     return digest.hexdigest()
 
 
-def read_record(engine: Path) -> EngineRecord | None:
-    """None if the engine has no record. Raises Refused if it has one that cannot be trusted."""
+def read_record(engine: Path, quickly: bool = False) -> EngineRecord | None:
+    """None if the engine has no record. Raises Refused if it has one that cannot be trusted.
+
+    `quickly` matches the two by size instead of by hash.
+    """
     import msgspec
 
     path = record_path(engine)
@@ -99,7 +102,7 @@ def read_record(engine: Path) -> EngineRecord | None:
         record = msgspec.convert(document, EngineRecord, dec_hook=lambda kind, value: kind(value))
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise Refused(f"{path.name} is damaged: {error}.", "Convert the model again.") from error
-    if record.engine_sha256 != file_sha256(engine):
+    if record.engine_bytes != engine.stat().st_size or not (quickly or record.engine_sha256 == file_sha256(engine)):
         raise Refused(f"{path.name} describes a different engine than {engine.name}.", "Convert the model again.")
     return record
 

@@ -87,7 +87,7 @@ def save_together(files: Mapping[Path, Path | bytes]) -> None:
 
 def _is_free(path: Path) -> bool:
     try:
-        return not path.exists() or read_record(path) is not None
+        return not path.exists() or read_record(path, quickly=True) is not None
     except (Refused, OSError):
         return not os.path.lexists(path)
 

@@ -93,7 +93,8 @@ def _inline(e: Edit, graph: Graph, known: dict[str, Tensor], version: int) -> No
         elif node.op == "Range":  # some bodies give it vectors, which only ONNX Runtime lets pass
             results = e.Range(*(e.reshape(tensor, []) if e.rank(tensor) else tensor for tensor in inputs))
         elif node.op == "Cast":
-            results = e.cast(inputs[0], onnx.helper.tensor_dtype_to_np_dtype(node.attrs["to"]))
+            dtype = onnx.helper.tensor_dtype_to_np_dtype(node.attrs["to"])
+            results = e.cast(inputs[0], dtype, exact=graph.name == "DynamicQuantizeLinear")  # that body clips first
         elif node.op == "CastLike":
             results = e.cast(inputs[0], e.dtype(inputs[1]))
         else:

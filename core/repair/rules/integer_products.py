@@ -1,10 +1,11 @@
 from typing import Any
 
 import numpy as np
+import onnx
 from onnx_graphsurgeon import Node, Tensor
 
 from core.repair.graph.edit import Edit
-from core.repair.graph.nodes import optional
+from core.repair.graph.nodes import optional, rewire
 from core.repair.parts.functions import expand
 from core.repair.parts.quantisation import levels
 from core.repair.rule import NodeRule
@@ -38,5 +39,8 @@ class IntegerProducts(NodeRule):
         else:
             summed = e.MatMul(levels(e, x, x_zero, -2), levels(e, w, w_zero, -1))
         if not node.domain:
+            for reader in list(node.outputs[0].outputs):  # the sum goes straight back to float, so it need never leave
+                if reader.op == "Cast" and reader.attrs["to"] == onnx.TensorProto.FLOAT:
+                    rewire(node.outputs[0], summed, [reader])
             return e.cast(summed, np.int32, exact=True)
         return e.total([e.Mul(summed, e.Mul(inputs[2], inputs[3])), inputs[6]])
