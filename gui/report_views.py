@@ -151,6 +151,6 @@ def _layers_section(timings: Timings) -> Part:
         bar = QProgressBar()
         bar.setTextVisible(False)
         bar.setFixedWidth(120)
-        bar.setValue(round(share * 100))
+        bar.setValue(round(100 * layer.ms / (max(other.ms for other in timings.layers) or 1)))
         rows.append([label(format_ms(layer.ms)), label(f"{share:.0%}", "muted"), bar, Line(layer.name)])
     return section("Slowest layers", grid(rows), paragraph(timings.method, "muted"))

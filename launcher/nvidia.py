@@ -5,6 +5,7 @@ import os
 import platform
 import shutil
 import subprocess
+import tempfile
 from typing import Optional
 
 from core.runner import driver
@@ -50,13 +51,24 @@ def ensure_pycuda(python: str, environment: str) -> None:
     if missing:
         apt.install(missing, "Building PyCUDA")
     shutil.rmtree(target, ignore_errors=True)
-    run_step(
-        "Building PyCUDA, which takes a few minutes",
+    _build_pycuda(python, cuda, target)
+
+
+def _build_pycuda(python: str, cuda: str, target: str) -> None:
+    pip, remedy = [python, "-m", "pip"], "Engines will build but not be verified until scripts/setup succeeds."
+    environment = dict(os.environ, PATH=os.pathsep.join([os.path.join(cuda, "bin"), *os.get_exec_path()]))
+    with tempfile.TemporaryDirectory() as folder:
+        download = [*pip, "download", "--no-deps", "--no-binary", "pycuda", "--dest", folder, "pycuda"]
+        run_step("Fetching PyCUDA", download, remedy, environment)
+        (archive,) = os.listdir(folder)
+        shutil.unpack_archive(os.path.join(folder, archive), os.path.join(folder, "source"))
+        (source,) = glob.glob(os.path.join(glob.escape(folder), "source", "*"))
+        with open(os.path.join(source, "siteconf.py"), "w") as configuration:
+            # cuRAND is not needed, and a slim toolkit lacks it.
+            configuration.write("CUDA_ROOT = {!r}\nCUDA_ENABLE_CURAND = False\n".format(cuda))
         # numpy 1.19.5 dies with an illegal instruction on JetPack 4.
-        [python, "-m", "pip", "install", "--target", target, "pycuda", "numpy!=1.19.5"],
-        "Engines will build but not be verified until scripts/setup succeeds.",
-        dict(os.environ, CUDA_ROOT=cuda, PATH=os.pathsep.join([os.path.join(cuda, "bin"), *os.get_exec_path()])),
-    )
+        install = [*pip, "install", "--target", target, source, "numpy!=1.19.5"]
+        run_step("Building PyCUDA (a few minutes)", install, remedy, environment)
 
 
 def _cuda_toolkit() -> Optional[str]:
