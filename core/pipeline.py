@@ -103,7 +103,7 @@ class _Conversion:
             reason = half.verdict.reason
         single = self._attempt(Precision.FP32)
         if single.verdict.status is not Status.WRONG:
-            self._emit(Note(f"Built in FP32, because FP16 did not pass. {reason}"))
+            self._emit(Note(f"Built in FP32, because FP16 did not pass. In FP16: {reason}"))
         return single
 
     def _cannot_verify(self) -> str:

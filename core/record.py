@@ -96,7 +96,7 @@ def read_record(engine: Path, quickly: bool = False) -> EngineRecord | None:
     if not path.is_file():
         return None
     try:
-        document = json.loads(path.read_bytes())
+        document = json.loads(path.read_bytes(), parse_constant=str)
         if isinstance(document, dict) and isinstance(document.get("format"), int) and document["format"] > FORMAT:
             raise Refused(f"{path.name} was written by a newer Enginesmith.", "Update Enginesmith.")
         record = msgspec.convert(document, EngineRecord, dec_hook=lambda kind, value: kind(value))
