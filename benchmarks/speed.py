@@ -76,33 +76,22 @@ def chain(length: int, folder: Path) -> Path:
     return path
 
 
-def main() -> None:
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+def report(models: list[Path], folder: Path) -> None:
     bare, ours = (seconds([sys.executable, "-c", script]) for script in (_BARE_WINDOW, _OUR_WINDOW))
     print(f"Window shown in {ours:.2f} s; a bare PySide6 window in {bare:.2f} s ({ours / bare:.1f}x as long).\n")
-    print(
-        "| Model | check | Polygraphy sanitize | Ratio | Window: tree | Window: findings | Longest stall |\n"
-        + "|---" * 7
-        + "|"
-    )
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for model in [
-            *(Path(given).absolute() for given in sys.argv[1:]),
-            *(chain(10**power, folder) for power in (3, 4, 5)),
-        ]:
-            check = seconds([*_MAIN, "check", str(model), "--target", "8.5"])
-            peer = seconds(sanitize_command(model, folder / "sanitized.onnx"))
-            dropped = subprocess.run(
-                [sys.executable, "-c", _DROP, str(model)], cwd=ROOT, capture_output=True, check=True
-            )
-            tree, findings, stall = map(float, dropped.stdout.split())
-            print(
-                f"| {model.stem} | {check:.2f} s | {peer:.2f} s | {peer / check:.1f}x | {tree:.2f} s | "
-                f"{findings:.2f} s | {stall * 1000:.0f} ms |",
-                flush=True,
-            )
+    print("| Model | check | Polygraphy sanitize | Ratio | Window: tree | Window: findings | Longest stall |")
+    print("|---" * 7 + "|")
+    for model in [*models, *(chain(10**power, folder) for power in (3, 4, 5))]:
+        check = seconds([*_MAIN, "check", str(model), "--target", "8.5"])
+        peer = seconds(sanitize_command(model, folder / "sanitized.onnx"))
+        dropped = subprocess.run([sys.executable, "-c", _DROP, str(model)], cwd=ROOT, capture_output=True, check=True)
+        tree, findings, stall = map(float, dropped.stdout.split())
+        window = f"{tree:.2f} s | {findings:.2f} s | {stall * 1000:.0f} ms"
+        print(f"| {model.stem} | {check:.2f} s | {peer:.2f} s | {peer / check:.1f}x | {window} |", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["TMPDIR"] = scratch  # the timed windows exit without tidying up
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+        report([Path(given).absolute() for given in sys.argv[1:]], Path(scratch))

@@ -68,9 +68,9 @@ def save_together(files: Mapping[Path, Path | bytes]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with _only_writer(folder):
+            for stale in [left for path in files for left in folder.glob(f".{glob.escape(path.name)}.*{_PARTIAL}")]:
+                stale.unlink(missing_ok=True)
             for path, content in files.items():
-                for stale in folder.glob(f".{glob.escape(path.name)}.*{_PARTIAL}"):
-                    stale.unlink(missing_ok=True)
                 _write(partials[path], content)
             with _uninterrupted():
                 for path, partial in partials.items():

@@ -19,7 +19,7 @@ _NO_IMPORTER = re.compile(r"Plugin not found|No importer registered|could not fi
 # Source locations and error codes, which tell a user nothing.
 _NOISE = re.compile(
     r"\[\w+\.\w+::[^\]]*\] ?|(\w+::\w+: )?Error Code \d+: |^\d+: |Assertion failed: |Invalid Node - \S*\s"
-    r"| ?In \w+ at /\S+:\d+|Cuda Runtime \(.*"
+    r"| ?In \S+ at /\S+:\d+|Cuda Runtime \(.*"
 )
 
 

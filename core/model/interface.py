@@ -1,10 +1,12 @@
 """Reads tensor types and shapes out of an ONNX graph."""
 
+import re
+
 import onnx
 
 from core.model.tensors import Dim, TensorSpec
 
-_ANONYMOUS = {"", "?", "*", "-1", "none", "null", "unknown", "unk", "dynamic"}
+_ANONYMOUS = re.compile(r"|\?|\*|-1|none|null|unknown|unk(__\d+)?|dynamic", re.IGNORECASE)
 _DTYPE_NAMES = {"FLOAT": "float32", "DOUBLE": "float64"}
 
 
@@ -40,4 +42,4 @@ def default_opset(model: onnx.ModelProto) -> int:
 def _dim(dim: onnx.TensorShapeProto.Dimension) -> Dim:
     if dim.HasField("dim_value"):
         return dim.dim_value if dim.dim_value >= 0 else None
-    return None if dim.dim_param.strip().lower() in _ANONYMOUS else dim.dim_param
+    return None if _ANONYMOUS.fullmatch(dim.dim_param.strip()) else dim.dim_param

@@ -13,6 +13,7 @@ from core.engine.exercise import Engine
 from core.engine.toolchain import Toolchain
 from core.errors import ExitCode, MissingRequirement, Refused, UsageError
 from core.folders import ROOT
+from core.model import workbench as workbench_module
 from core.precision.half import to_half
 from core.record import read_record, record_path
 from core.repair.findings import Action
@@ -199,3 +200,11 @@ def test_repairs_are_checked_at_an_opset_newer_than_onnx_runtime(tmp_path):
 def test_a_model_that_draws_random_numbers_is_not_called_wrong(tmp_path, verdicts):
     verdict = convert(models.single("RandomUniformLike", ["float[2,3]"]), tmp_path).record.verdict
     assert verdict.status is Status.NOT_RUN and "random" in verdict.reason
+
+
+def test_a_model_past_the_protobuf_limit_is_saved_with_a_weights_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(workbench_module, "_INLINE_UP_TO", 1000)
+    model = models.single("MatMul", ["float[1,200]", (200, 200)])
+    fixed = survey.fix_model(models.save(model, tmp_path), tmp_path / "out" / "big.onnx", Settings(), quiet)
+    assert sorted(path.name for path in fixed.model.parent.iterdir()) == ["big.onnx", "big.onnx.data"]
+    assert onnx.load(fixed.model).graph.initializer[0].raw_data == model.graph.initializer[0].raw_data

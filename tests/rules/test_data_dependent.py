@@ -116,3 +116,55 @@ def test_ds01_a_detector_that_finds_nothing():
         {"scores": np.zeros((1, 2, 8), np.float32)},
         lambda *_: [np.zeros((4, 4)), np.zeros(1)],
     )
+
+
+def test_ds01_assigning_through_a_mask():
+    model = make_model(
+        """net (float[4,5] x) => (float[] y) {
+            high = Greater(x, half)
+            found = NonZero(high)
+            places = Transpose(found)
+            ones = Cast <to = 7> (high)
+            total = ReduceSum <keepdims = 0> (ones)
+            count = Unsqueeze(total, first)
+            values = Expand(half, count)
+            y = ScatterND(x, places, values)
+        }""",
+        half=np.float32(0.5),
+        first=[0],
+    )
+    check(model, "rtx", "DS01")
+
+
+def test_ds01_suppression_behind_a_guard_for_no_boxes():
+    model = make_model(
+        """net (float[12,4] boxes, float[12] scores) => (float[] y) {
+            high = Greater(scores, limit)
+            found = NonZero(high)
+            places = Squeeze(found, first)
+            some_boxes = Gather(boxes, places)
+            some_scores = Gather(scores, places)
+            size = Size(some_boxes)
+            none = Equal(size, zero)
+            kept = If(none) <
+                then_branch = nothing () => (int64[] a) { a = Identity(empty) },
+                else_branch = suppress () => (int64[] b) {
+                    batch = Unsqueeze(some_boxes, first)
+                    classes = Unsqueeze(some_scores, both)
+                    selected = NonMaxSuppression(batch, classes, many, limit)
+                    b = Gather <axis = 1> (selected, two)
+                }>
+            best = Slice(kept, first, three)
+            y = Gather(some_boxes, best)
+        }""",
+        limit=np.float32([0.3]),
+        first=[0],
+        both=[0, 1],
+        zero=0,
+        two=2,
+        three=[3],
+        many=[2**63 - 1],
+        empty=np.zeros(0, np.int64),
+    )
+    assert check(model, "rtx", "DS01").graph.output[0].type.tensor_type.shape.dim[0].dim_value == 3
+    check(model, "rtx", "DS01", {"scores": np.zeros(12, np.float32)})

@@ -10,6 +10,7 @@ import onnx
 from onnx_graphsurgeon import Graph, Node, Tensor, Variable
 from onnx_graphsurgeon.importers.onnx_importer import OnnxImporter
 
+from core.precision.half import HALF_MAX
 from core.repair.graph.declined import Declined, NeedsFixedShape, NeedsOpset
 from core.repair.graph.document import Document
 from core.repair.graph.nodes import ELEMENTWISE, detach, optional, present, producer, rewire, schema_of
@@ -119,6 +120,8 @@ class Edit:
             return operand
         if operand is None:
             return Variable.empty()
+        if isinstance(operand, float) and like == np.float16 and math.isfinite(operand):
+            operand = min(max(operand, -HALF_MAX), HALF_MAX)  # a mask value must not become an infinity
         values = np.asarray(operand, like)
         if like is None and not isinstance(operand, np.ndarray | np.generic) and values.dtype == np.float64:
             values = values.astype(np.float32)

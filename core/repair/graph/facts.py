@@ -107,7 +107,10 @@ class Facts:
         outputs = present(node.outputs)
         if bodies(node):
             facts = self._infer_control_flow(node)
-        elif schema := schema_of(operator(node), self.opset):
+        # ONNX Runtime saves LayerNormalization into opsets that do not have it yet.
+        elif schema := schema_of(operator(node), self.opset) or schema_of(
+            operator(node), onnx.defs.onnx_opset_version()
+        ):
             facts = self._with_values(node, self._refined(node, self._infer_types(node, schema)))
         else:
             facts = [declared(output) for output in outputs]
@@ -196,7 +199,10 @@ class Facts:
             return self._run(node, values)
         if node.op in REARRANGING:
             return self._rearranged(node, inputs, values)
-        result = partial.elementwise(node.op, values, facts[0].dtype)
+        if node.op.startswith("Reduce") and facts[0].count == 1:
+            result = partial.reduced(node.op, values[0], facts[0].shape or ())
+        else:
+            result = partial.elementwise(node.op, values, facts[0].dtype)
         return None if result is None else [result]
 
     def _rearranged(self, node: Node, inputs: list[Fact], values: list[np.ndarray]) -> list[np.ndarray] | None:

@@ -115,6 +115,13 @@ def producer(tensor: Tensor) -> Node | None:
     return tensor.inputs[0] if tensor.inputs else None
 
 
+def unreshaped(tensor: Tensor) -> Tensor:
+    """The tensor that this one merely gives another shape."""
+    while (maker := producer(tensor)) and maker.op in RESHAPING:
+        tensor = maker.inputs[0]
+    return tensor
+
+
 def bodies(node: Node) -> list[Graph]:
     return [value for value in node.attrs.values() if isinstance(value, Graph)]
 

@@ -37,6 +37,14 @@ def elementwise(name: str, values: Sequence[np.ndarray], result: np.dtype) -> np
     return np.asarray(np.frompyfunc(function, len(values), 1)(*map(objects, values)), object)
 
 
+def reduced(name: str, value: np.ndarray, shape: Dims) -> np.ndarray | None:
+    """A reduction of all the values to one."""
+    combine = _FUNCTIONS.get(
+        {"ReduceMin": "Min", "ReduceMax": "Max", "ReduceProd": "Mul", "ReduceSum": "Add"}.get(name, "")
+    )
+    return np.full(shape, functools.reduce(combine, objects(value).flat), object) if combine and value.size else None
+
+
 def reshaped(before: Dims | None, wanted: Sequence[Number], allow_zero: bool) -> Dims:
     dims = list(wanted)
     for axis, size in enumerate(dims):

@@ -10,7 +10,7 @@ from onnx_graphsurgeon import Node, Tensor
 
 from core.repair.graph.declined import Declined
 from core.repair.graph.edit import END, Edit
-from core.repair.graph.nodes import ELEMENTWISE, REDUCTIONS, operator, optional, producer
+from core.repair.graph.nodes import ELEMENTWISE, REDUCTIONS, operator, optional, producer, unreshaped
 from core.repair.graph.sizes import bounds, is_known
 from core.repair.parts.padded import Padded, Value, filled, most, padded, resized, true_positions
 from core.repair.parts.windows import lowest
@@ -174,6 +174,10 @@ def _gather(node: Node, inputs: list[Any], e: Edit) -> Results:
 def _scatter(node: Node, inputs: list[Any], e: Edit) -> Results:
     """Unused rows are sent to an extra row of the data, which is then cut off."""
     data, indices, updates = inputs
+    spread = None if isinstance(updates, Padded) else producer(unreshaped(updates))
+    if spread and spread.op == "Expand" and isinstance(indices, Padded) and math.prod(e.shape(spread.inputs[0])) == 1:
+        shape = [e.length(indices.data, 0), *e.fixed(updates, slice(1, None))]  # x[mask] = value
+        updates = _like(indices, e.Expand(e.reshape(spread.inputs[0], []), shape))
     if isinstance(data, Padded) or not isinstance(indices, Padded) or indices.axis or not isinstance(updates, Padded):
         return None
     rows, room = e.length(data, 0), e.length(indices.data, 0)
@@ -223,7 +227,8 @@ def _slice(node: Node, inputs: list[Any], e: Edit) -> Results:
         length = x.count if along_padding else e.vector([e.length(x, axis)])
         stop = e.vector([max(min(end, END), -END)]) if is_known(end) else e.cast(e.pick(inputs[2], 0, index), np.int64)
         stop = e.Where(e.Less(stop, 0), e.Add(e.minimum(stop, 0), length), e.minimum(stop, length))
-        x = padded(e, e.slice(_data(x), axis, start) if start else _data(x), axis, e.maximum(e.Sub(stop, start), 0))
+        room = e.slice(_data(x), axis, start, min(end, END) if is_known(end) and end > start else END)
+        x = padded(e, room, axis, e.maximum(e.Sub(stop, start), 0))
     return [x]
 
 

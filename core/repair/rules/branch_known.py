@@ -25,7 +25,7 @@ class BranchKnown(NodeRule):
     mishandled_by = EVERY
 
     def matches(self, node: Node, e: Edit) -> bool:
-        if e.target.before("8.2"):  # these take only a constant condition
+        if e.target.before("8.2") or _guarded_branch(node, e):  # before 8.2 the condition has to be constant
             return True
         facts = e.document.facts
         pairs = [
@@ -39,6 +39,8 @@ class BranchKnown(NodeRule):
     def rewrite(self, node: Node, e: Edit) -> Sequence[Tensor]:
         if (condition := e.value(node.inputs[0])) is not None:
             return e.inline(node.attrs["then_branch" if condition.all() else "else_branch"], [])
+        if guarded := _guarded_branch(node, e):
+            return e.inline(guarded, [])
         first, second = ([_unshaped(output, body) for output in body.outputs] for body in bodies(node))
         if all(a and a is b and _only_reshaped(out, e) for a, b, out in zip(first, second, node.outputs, strict=True)):
             return [tensor for tensor in first if tensor]
@@ -50,6 +52,17 @@ class BranchKnown(NodeRule):
         if all(e.rank(a) == e.rank(b) for a, b in zip(*results, strict=True)):
             raise Declined("its branches give different sizes, which needs TensorRT 10")
         raise Impossible("the number of dimensions of its result depends on the data")
+
+
+def _guarded_branch(node: Node, e: Edit) -> Graph | None:
+    """The branch beside one that gives only empty constants, as in "if there are no boxes, return nothing"."""
+    is_empty = [all(e.document.facts[out].count == 0 for out in body.outputs) for body in bodies(node)]
+    needs_it = e.target.before("10") or e.target.lacks("NonZero")
+    return (
+        bodies(node)[is_empty.index(False)]
+        if needs_it and sum(is_empty) == 1 and _follows_from_shapes(node.inputs[0], e)
+        else None
+    )
 
 
 def _clash(a: Sequence[Number], b: Sequence[Number], e: Edit) -> bool:

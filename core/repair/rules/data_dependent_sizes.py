@@ -6,7 +6,7 @@ from onnx_graphsurgeon import Node, Tensor
 from core.repair.graph.declined import Declined, NeedsOpset
 from core.repair.graph.document import Document
 from core.repair.graph.edit import Edit
-from core.repair.graph.nodes import RESHAPING, bodies, detach, operator, present, producer, reads
+from core.repair.graph.nodes import bodies, detach, operator, present, reads, unreshaped
 from core.repair.parts import padded_operators
 from core.repair.parts.padded import Padded, Value, filled, padded, true_positions
 from core.repair.parts.padded_operators import SHAPE_SLOTS
@@ -162,7 +162,7 @@ class _Conversion:
             boxes = boxes.data if isinstance(boxes, Padded) else boxes
             scores = filled(e, scores, -np.finfo(np.float32).max) if isinstance(scores, Padded) else scores
             batch, classes, count = e.fixed(scores)
-            key = _original(boxes).name
+            key = unreshaped(boxes).name
             box_lists.setdefault(key, e.slice(boxes, 1, 0, count) if e.length(boxes, 1) > count else boxes)
             spans.append((len(owners), batch, classes))
             owners += [list(box_lists).index(key) * batch + image for image in range(batch) for _ in range(classes)]
@@ -179,12 +179,6 @@ class _Conversion:
             self._values[node.outputs[0].name] = _selected(
                 e, e.slice(picks, 0, start, start + batch * classes), batch, classes
             )
-
-
-def _original(tensor: Tensor) -> Tensor:
-    while (maker := producer(tensor)) and maker.op in RESHAPING:
-        tensor = maker.inputs[0]
-    return tensor
 
 
 def _selected(e: Edit, picks: Tensor, batch: int, classes: int) -> Value:
