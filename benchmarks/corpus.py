@@ -94,7 +94,8 @@ def convert(case: Case, tool: str, precision: str) -> Outcome:
         if error := document["error"]:
             said = " ".join([error["cause"], *error["details"], error["next_step"]])
             names_cause = tool == "enginesmith" and case.must_mention is not None and case.must_mention in said
-            return Outcome("refused" if names_cause else "crashes" if "crashed" in said else "fails", said)
+            word = "refused" if names_cause else "crashes" if "crashed" in said else "fails"
+            return Outcome(word, said, time.monotonic() - started)
         record = document["results"][0]["record"]
         verdict = record["verdict"]
         if tool == "polygraphy" and verdict["status"] == "verified":
@@ -129,11 +130,8 @@ def main() -> int:
                 totals[tool][outcome.word] += case.must_mention is None
                 failures += tool == "enginesmith" and outcome.word not in ("verified", "builds", "refused")
             last, words = outcomes[-1], " | ".join(outcome.word for outcome in outcomes)
-            print(
-                f"| {case.path.stem} | {words} | {last.seconds:.1f} | "
-                f"{'' if last.word == 'refused' else last.detail[:400]} |",
-                flush=True,
-            )
+            detail = " ".join(last.detail.split())[:400].replace("|", "\\|")
+            print(f"| {case.path.stem} | {words} | {last.seconds:.1f} | {detail} |", flush=True)
     print(f"\nOf the {sum(case.must_mention is None for case in cases)} models that should convert:")
     for tool, counts in totals.items():
         print(f"- {tool}: " + ", ".join(f"{count} {word}" for word, count in counts.most_common() if count))
