@@ -22,7 +22,7 @@ from core.results import Conversion
 from core.runner.workspace import available_host_memory
 from core.saving import check_engine_destination, default_engine_path, save_together
 from core.settings import Precision, Settings, check_settings
-from core.subject import Subject, open_subject
+from core.subject import Subject, open_with_runner
 from core.verify.verdict import Status, Verdict, not_run
 
 _ROOM_FOR_BOTH = 8 << 30  # free memory above which the reference runs beside the builder
@@ -37,11 +37,7 @@ class _Candidate:
 
 def convert(model: Path, settings: Settings, emit: Emit) -> Conversion:
     """Raises a Failure if there is no engine to judge. A wrong engine is a result, but is not saved."""
-    check_settings(settings)
-    with (
-        contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)) as runner,
-        open_subject(model, emit) as subject,
-    ):
+    with open_with_runner(model, settings, emit) as (subject, runner):
         destination = settings.output or default_engine_path(model)
         check_engine_destination(destination, subject.files)
         check_settings(settings, runner.toolchain)

@@ -22,7 +22,7 @@ from core.repair.parser import Parser
 from core.repair.repair import Ranges, Repaired, Repairer, check_codes
 from core.repair.stand_ins import stand_ins
 from core.repair.targets import Target, find_target, target_of
-from core.settings import Precision, Settings
+from core.settings import Precision, Settings, check_settings
 from core.shapes.plan import plan_shapes
 from core.shapes.ranges import ShapeRequest
 from core.shapes.roles import usual_sizes
@@ -137,3 +137,14 @@ def open_subject(path: Path, emit: Emit) -> Iterator[Subject]:
             emit,
             original,
         )
+
+
+@contextlib.contextmanager
+def open_with_runner(path: Path, settings: Settings, emit: Emit) -> Iterator[tuple[Subject, RunnerClient]]:
+    """The runner starts while the model is read."""
+    check_settings(settings)
+    with (
+        contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)) as runner,
+        open_subject(path, emit) as subject,
+    ):
+        yield subject, runner

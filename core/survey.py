@@ -1,10 +1,7 @@
 """Tasks that look a model over or repair it, and build nothing."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
-from core.engine.client import RunnerClient
 from core.engine.trtexec import trtexec_command
 from core.errors import UsageError
 from core.events import Emit, Outlined, Stage, StageStarted
@@ -15,8 +12,8 @@ from core.model.outline import ModelOutline
 from core.precision.half import to_half
 from core.results import Fix, Survey
 from core.saving import check_destination, default_engine_path, save_together
-from core.settings import Precision, Settings, check_settings
-from core.subject import Subject, open_subject
+from core.settings import Precision, Settings
+from core.subject import open_subject, open_with_runner
 from core.tensorflow.sources import kind_of
 
 
@@ -29,7 +26,7 @@ def outline_model(path: Path, emit: Emit) -> ModelOutline:
 
 
 def check_model(path: Path, settings: Settings, emit: Emit, outlines: bool = False) -> Survey:
-    with _opened(path, settings, emit) as (subject, runner):
+    with open_with_runner(path, settings, emit) as (subject, runner):
         if outlines:
             emit(Outlined(describe_model(subject.model, subject.files)))
         repaired = subject.prepare(settings, runner)
@@ -42,7 +39,7 @@ def survey_model(path: Path, settings: Settings, emit: Emit) -> Survey:
 
 
 def fix_model(path: Path, destination: Path, settings: Settings, emit: Emit) -> Fix:
-    with _opened(path, settings, emit) as (subject, runner):
+    with open_with_runner(path, settings, emit) as (subject, runner):
         check_destination(destination, subject.files)
         repaired = subject.prepare(settings, runner)
         target = repaired.target
@@ -61,13 +58,3 @@ def fix_model(path: Path, destination: Path, settings: Settings, emit: Emit) -> 
         destination, input_specs(model.graph), repaired.ranges, target, settings.precision is Precision.FP16
     )
     return Fix(destination.absolute(), repaired.ranges, repaired.diagnosis, command)
-
-
-@contextlib.contextmanager
-def _opened(path: Path, settings: Settings, emit: Emit) -> Iterator[tuple[Subject, RunnerClient]]:
-    check_settings(settings)
-    with (
-        contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)) as runner,
-        open_subject(path, emit) as subject,
-    ):
-        yield subject, runner

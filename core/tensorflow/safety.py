@@ -24,12 +24,12 @@ def unsafe_in_saved_model(meta_graph: Any) -> set[str]:
     graph = meta_graph.graph_def
     nodes = {node.name: node for node in graph.node}
     functions = {function.signature.name: function for function in graph.library.function}
-    read = {_node_name(name) for node in graph.node for name in node.input}
-    saver = _node_name(meta_graph.saver_def.save_tensor_name)
+    read = {node_name(name) for node in graph.node for name in node.input}
+    saver = node_name(meta_graph.saver_def.save_tensor_name)
     named = [tensor.name for signature in meta_graph.signature_def.values() for tensor in signature.outputs.values()]
     named += [name for collection in meta_graph.collection_def.values() for name in collection.node_list.value]
-    roots = [*(set(nodes) - read - {saver}), *map(_node_name, [*named, meta_graph.saver_def.restore_op_name])]
-    reached = _reachable(roots, nodes, lambda node: map(_node_name, node.input))
+    roots = [*(set(nodes) - read - {saver}), *map(node_name, [*named, meta_graph.saver_def.restore_op_name])]
+    reached = _reachable(roots, nodes, lambda node: map(node_name, node.input))
     called = [*meta_graph.object_graph_def.concrete_functions, *(name for node in reached for name in _calls(node))]
     bodies = _reachable(called, functions, lambda body: (name for node in body.node_def for name in _calls(node)))
     return _unsafe([*reached, *(node for body in bodies for node in body.node_def)])
@@ -72,5 +72,5 @@ def _calls(node: Any) -> list[str]:
     return [node.op, *(called.name for value in node.attr.values() for called in (value.func, *value.list.func))]
 
 
-def _node_name(tensor: str) -> str:
+def node_name(tensor: str) -> str:
     return tensor.lstrip("^").partition(":")[0]

@@ -85,7 +85,7 @@ def _load_frozen(path: Path) -> Frozen:
     _refuse_if(safety.unsafe_operations(graph))
     if any(node.op in ("VariableV2", "VarHandleOp") for node in graph.node):
         raise RequestError("model", "it is not frozen, so its weights are missing")
-    read = {name.lstrip("^").partition(":")[0] for node in graph.node for name in node.input}
+    read = {safety.node_name(name) for node in graph.node for name in node.input}
     with tf.Graph().as_default() as imported:
         tf.import_graph_def(graph, name="")
     ends = [

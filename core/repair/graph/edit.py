@@ -85,6 +85,11 @@ class Edit:
         value = self.document.facts[tensor].value
         return value.item() if value is not None and value.size == 1 else None
 
+    def given(self, node: Node, slot: int) -> Tensor | None:
+        """An input, or None if it is left out or empty, which Resize treats alike."""
+        tensor = optional(node, slot)
+        return tensor if tensor and self.document.facts[tensor].count != 0 else None
+
     def parameter(self, node: Node, name: str, default: Any = None) -> Any:
         """A constant parameter, whether this opset makes it an attribute or an input."""
         if name in node.attrs or (given := optional(node, SLOTS[node.op][name])) is None:

@@ -18,7 +18,7 @@ from onnx_graphsurgeon.exporters.onnx_exporter import OnnxExporter
 from core.model.walk import RANDOM_OPERATORS
 from core.model.workbench import Workbench
 from core.repair.graph import partial
-from core.repair.graph.nodes import REARRANGING, bodies, operator, present, producer, reads, schema_of, walk
+from core.repair.graph.nodes import REARRANGING, bodies, is_copy_of, operator, present, producer, reads, schema_of, walk
 from core.repair.graph.partial import Dims
 from core.repair.graph.sizes import Number, bounds, is_known, unknown
 
@@ -54,7 +54,8 @@ class Facts:
         if tensor.name not in self._known:
             for node in _unfinished(tensor, self._needs_inference, self._source):
                 self._infer(node)
-            self._known.setdefault(tensor.name, self._leaf(tensor))
+            if tensor.name not in self._known:
+                self._known[tensor.name] = self._leaf(tensor)
         return self._known[tensor.name]
 
     def constant(self, tensor: Tensor) -> np.ndarray | None:
@@ -256,8 +257,7 @@ class Facts:
         body = node.attrs["body"]
         state = [self[tensor] for tensor in node.inputs[2:]]
         for index, (before, after) in enumerate(zip(body.inputs[2:], body.outputs[1:], strict=False)):
-            passes = producer(after)
-            if not (passes and passes.op == "Identity" and passes.inputs[0] is before):
+            if not is_copy_of(after, before):
                 state[index] = Fact(state[index].dtype, state[index].shape)
         counter = Fact(np.dtype(np.int64), (), np.array(unknown(0), object))
         for _ in range(3):

@@ -122,6 +122,11 @@ def unreshaped(tensor: Tensor) -> Tensor:
     return tensor
 
 
+def is_copy_of(tensor: Tensor, source: Tensor) -> bool:
+    maker = producer(tensor)
+    return maker is not None and maker.op == "Identity" and maker.inputs[0] is source
+
+
 def bodies(node: Node) -> list[Graph]:
     return [value for value in node.attrs.values() if isinstance(value, Graph)]
 

@@ -194,10 +194,7 @@ def _resize(node: Node, e: Edit, source: int, inputs: list[Any], attributes: dic
         if opset >= 11:
             attributes.update(coordinate_transformation_mode="asymmetric", nearest_mode="floor")
         return None
-    given = [
-        tensor if tensor and e.document.facts[tensor].count != 0 else None
-        for tensor in (optional(node, 2), optional(node, 3))
-    ]
+    given = [e.given(node, 2), e.given(node, 3)]
     if axes := attributes.pop("axes", None) if opset < 18 else None:
         whole = [e.tensor(np.ones(e.rank(inputs[0]), np.float32)), e.Shape(inputs[0])]
         order = np.arange(e.rank(inputs[0]))

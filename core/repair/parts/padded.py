@@ -56,10 +56,14 @@ def resized(e: Edit, data: Tensor, axis: int, room: int) -> Tensor:
     return data if length == room else e.slice(data, axis, 0, room)
 
 
+def in_use(e: Edit, value: Padded) -> Tensor:
+    """True at the positions that mean something, shaped to broadcast over the data."""
+    return e.Less(e.arange(e.length(value.data, value.axis), value.axis, e.rank(value.data)), value.count)
+
+
 def filled(e: Edit, value: Padded, fill: Operand) -> Tensor:
     """The data, with `fill` in the unused positions."""
-    places = e.arange(e.length(value.data, value.axis), value.axis, e.rank(value.data))
-    return e.Where(e.Less(places, value.count), value.data, fill)
+    return e.Where(in_use(e, value), value.data, fill)
 
 
 def true_positions(e: Edit, mask: Tensor) -> Value:

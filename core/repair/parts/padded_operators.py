@@ -12,7 +12,7 @@ from core.repair.graph.declined import Declined
 from core.repair.graph.edit import END, Edit
 from core.repair.graph.nodes import ELEMENTWISE, REDUCTIONS, operator, optional, producer, unreshaped
 from core.repair.graph.sizes import bounds, is_known
-from core.repair.parts.padded import Padded, Value, filled, most, padded, resized, true_positions
+from core.repair.parts.padded import Padded, Value, filled, in_use, most, padded, resized, true_positions
 from core.repair.parts.windows import lowest
 
 # The inputs whose values decide the shape of the result.
@@ -96,10 +96,8 @@ def _reduce(node: Node, inputs: list[Any], e: Edit) -> Results:
     }
     cast = producer(x.data)
     if node.op == "ReduceSum" and cast and cast.op == "Cast" and e.dtype(cast.inputs[0]) == np.bool_:
-        places = e.arange(e.length(x.data, x.axis), x.axis, e.rank(x.data))
-        return e.copy(
-            node, [e.cast(e.And(cast.inputs[0], e.Less(places, x.count)), dtype), *inputs[1:]]
-        )  # a count, so bounded
+        counted = e.cast(e.And(cast.inputs[0], in_use(e, x)), dtype)  # a count, so bounded
+        return e.copy(node, [counted, *inputs[1:]])
     result = e.copy(node, [filled(e, x, neutral.get(node.op, 0)), *inputs[1:]])[0]
     if node.op == "ReduceMean":
         result = e.Div(e.Mul(result, e.length(x.data, x.axis)), e.squeeze(e.cast(x.count, dtype), 0))
@@ -298,7 +296,7 @@ def _non_zero(node: Node, inputs: list[Any], e: Edit) -> Results:
     x = inputs[0]
     mask = e.cast(_data(x), bool)
     if isinstance(x, Padded):
-        mask = e.And(mask, e.Less(e.arange(e.length(mask, x.axis), x.axis, e.rank(mask)), x.count))
+        mask = e.And(mask, in_use(e, x))
     sizes = e.fixed(mask) or [1]
     places = true_positions(e, e.reshape(mask, [-1]))
     assert isinstance(places, Padded)

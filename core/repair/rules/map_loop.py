@@ -4,7 +4,7 @@ from onnx_graphsurgeon import Node, Tensor
 
 from core.repair.graph.declined import Declined
 from core.repair.graph.edit import Edit, Operand
-from core.repair.graph.nodes import needed_for, producer, reads
+from core.repair.graph.nodes import is_copy_of, needed_for, reads
 from core.repair.parts import loops
 from core.repair.parts.batching import batched_node, repeated
 from core.repair.rule import NodeRule
@@ -54,7 +54,7 @@ class _Batch:
         body = loop.attrs["body"]
         self._varying = {port.name for port in body.inputs}  # these differ between trips in some other way
         for first, now, later in zip(loop.inputs[2:], body.inputs[2:], body.outputs[1:], strict=False):
-            if (passes := producer(later)) and passes.op == "Identity" and passes.inputs[0] is now:
+            if is_copy_of(later, now):
                 self._varying.remove(now.name)
                 self._new[now.name] = first
 

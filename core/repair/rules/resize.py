@@ -7,7 +7,6 @@ from onnx_graphsurgeon import Node, Tensor
 
 from core.repair.graph.declined import Declined, NeedsFixedShape
 from core.repair.graph.edit import Edit
-from core.repair.graph.nodes import optional
 from core.repair.graph.sizes import is_known
 from core.repair.parts.interpolation import interpolation_matrix
 from core.repair.rule import NodeRule
@@ -64,21 +63,16 @@ def _is_supported(node: Node, e: Edit) -> bool:
         return not target.before("8.0") and rounding in (None, "round_prefer_floor")
     if not target.before("8.0"):
         return True
-    has_sizes = _given(node, e, 3) is not None and not target.before("7.1")
+    has_sizes = e.given(node, 3) is not None and not target.before("7.1")
     if mode == "nearest":
         return rounding == "floor" and (coordinates == "asymmetric" or (has_sizes and coordinates == "align_corners"))
     # 6.0 cannot interpolate a picture linearly, and 7.1 follows the coordinate mode only in this case.
     return has_sizes and coordinates != "asymmetric"
 
 
-def _given(node: Node, e: Edit, slot: int) -> Tensor | None:
-    tensor = optional(node, slot)
-    return tensor if tensor and e.document.facts[tensor].count != 0 else None
-
-
 def _equivalent_attributes(node: Node, e: Edit) -> dict[str, Any]:
     """Without options that have no effect here, which needs no fixed shape. Empty if there are none."""
-    attributes, scales = dict(node.attrs), _given(node, e, 2)
+    attributes, scales = dict(node.attrs), e.given(node, 2)
     factors = e.value(scales) if scales else None
     if attributes.get("mode", "nearest") == "nearest" and attributes.get("antialias"):
         attributes["antialias"] = 0
@@ -93,7 +87,7 @@ def _equivalent_attributes(node: Node, e: Edit) -> dict[str, Any]:
 
 def _changed_axes(node: Node, e: Edit) -> Iterator[tuple[int, int, float, tuple[float, float]]]:
     """For each axis that changes: the axis, its new length, its scale, and its crop."""
-    x, scales = node.inputs[0], _given(node, e, 2 if e.document.opset >= 11 else 1)
+    x, scales = node.inputs[0], e.given(node, 2 if e.document.opset >= 11 else 1)
     scales = e.tensor(node.attrs["scales"]) if "scales" in node.attrs else scales
     axes = [axis % e.rank(x) for axis in node.attrs.get("axes", range(e.rank(x)))]
     crops = node.attrs.get("coordinate_transformation_mode") == "tf_crop_and_resize"
