@@ -225,7 +225,9 @@ def _slice(node: Node, inputs: list[Any], e: Edit) -> Results:
         length = x.count if along_padding else e.vector([e.length(x, axis)])
         stop = e.vector([max(min(end, END), -END)]) if is_known(end) else e.cast(e.pick(inputs[2], 0, index), np.int64)
         stop = e.Where(e.Less(stop, 0), e.Add(e.minimum(stop, 0), length), e.minimum(stop, length))
-        room = e.slice(_data(x), axis, start, min(end, END) if is_known(end) and end > start else END)
+        room, last = _data(x), min(end, END) if is_known(end) and end > start else END
+        if start or last < e.length(room, axis):
+            room = e.slice(room, axis, start, last)
         x = padded(e, room, axis, e.maximum(e.Sub(stop, start), 0))
     return [x]
 
