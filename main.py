@@ -10,7 +10,7 @@ from core.errors import ExitCode
 def main(argv: list[str]) -> int:
     arguments = parse_arguments(argv)
     if arguments.command:
-        from cli.commands import run_command
+        from cli.invocation import run_command
 
         return run_command(arguments)
     if problem := _why_no_window():

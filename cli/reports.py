@@ -8,15 +8,14 @@ from rich.table import Table
 from rich.text import Text
 
 from cli.terminal import plain
-from core.doctor import Examination, Health
+from core.engine.summary import EngineSummary
 from core.engine.timings import Timings
-from core.engine_tasks import EngineSummary, Profile
 from core.errors import Failure
 from core.model.outline import ModelOutline
 from core.model.tensors import TensorSpec
 from core.record import EngineRecord
 from core.repair.findings import Action, Diagnosis
-from core.results import Conversion, Fix
+from core.results import Conversion, Fix, Profile
 from core.shapes.ranges import InputRange
 from core.units import count_of, format_bytes, format_ms, some_of
 from core.verify.verdict import Status, Verdict
@@ -24,7 +23,6 @@ from core.verify.verdict import Status, Verdict
 Report = Iterator[RenderableType]
 
 _STATUS_STYLES = {Status.VERIFIED: "green", Status.WRONG: "red", Status.NOT_RUN: "yellow"}
-_HEALTH_STYLES = {Health.OK: "green", Health.LIMITED: "yellow", Health.BROKEN: "red"}
 
 
 def failure_report(failure: Failure) -> Report:
@@ -50,12 +48,10 @@ def check_report(diagnosis: Diagnosis) -> Report:
             plain(f" ({finding.action.value})" * (finding.action is not Action.REPAIRED)),
         )
         lines = [f"{finding.problem} {finding.remedy}", finding.detail, _nodes(finding.nodes)]
-        yield from _table([line] for line in lines if line)
+        yield from table([line] for line in lines if line)
     for blocker in diagnosis.blockers:
         yield plain(blocker.problem, "bold red")
-        yield from _table(
-            [line] for line in (_nodes(blocker.nodes, 50), f"{blocker.fault} {blocker.next_step}") if line
-        )
+        yield from table([line] for line in (_nodes(blocker.nodes, 50), f"{blocker.fault} {blocker.next_step}") if line)
     yield from _repair_outcome(diagnosis)
     yield plain(diagnosis.summary, "bold red" if diagnosis.blockers else "bold green")
 
@@ -71,12 +67,12 @@ def verdict_report(verdict: Verdict) -> Report:
     yield Text.assemble(
         (verdict.status.value.upper(), f"bold {_STATUS_STYLES[verdict.status]}"), " ", plain(verdict.reason)
     )
-    yield from _table((o.name, plain(o.status.value, _STATUS_STYLES[o.status]), o.detail) for o in verdict.outputs)
+    yield from table((o.name, plain(o.status.value, _STATUS_STYLES[o.status]), o.detail) for o in verdict.outputs)
 
 
 def profile_report(profile: Profile) -> Report:
     yield plain(" · ".join(filter(None, [profile.tensorrt, profile.gpu, profile.power_mode])), "bold")
-    yield from _table((item.name, str(item)) for item in profile.ranges)
+    yield from table((item.name, str(item)) for item in profile.ranges)
     yield from _timings_report(profile.timings, layers=None)
 
 
@@ -84,8 +80,8 @@ def model_report(outline: ModelOutline) -> Report:
     yield Text.assemble(plain(outline.path.name, "bold"), " ", plain(outline.summary))
     yield from _tensors("Inputs", outline.graph.inputs)
     yield from _tensors("Outputs", outline.graph.outputs)
-    yield from _table(((name, f"{count:,}") for name, count in outline.operator_counts.most_common()), "Operators")
-    yield from _table(outline.metadata.items(), "Metadata")
+    yield from table(((name, f"{count:,}") for name, count in outline.operator_counts.most_common()), "Operators")
+    yield from table(outline.metadata.items(), "Metadata")
 
 
 def engine_report(summary: EngineSummary) -> Report:
@@ -100,19 +96,12 @@ def engine_report(summary: EngineSummary) -> Report:
         yield plain(summary.record_problem or "It has no Enginesmith record, so nothing more is known.", "yellow")
 
 
-def doctor_report(examination: Examination) -> Report:
-    yield from _table(
-        (plain(check.health.value, _HEALTH_STYLES[check.health]), check.name, f"{check.detail} {check.remedy}".strip())
-        for check in examination.checks
-    )
-
-
 def _record_report(record: EngineRecord) -> Report:
     yield from _tensors("Inputs", record.inputs, record.ranges)
     repairs = (
         (found.code, found.title, found.action.value, _nodes(found.nodes, 2)) for found in record.repairs.findings
     )
-    yield from _table(repairs, "Repairs")
+    yield from table(repairs, "Repairs")
     yield from _repair_outcome(record.repairs)
     yield from verdict_report(record.verdict)
     if record.timings:
@@ -134,9 +123,9 @@ def _nodes(labels: Sequence[str], limit: int = 5) -> str:
 
 
 def _timings_report(timings: Timings, layers: int | None) -> Report:
-    yield from _table(timings.headline(), "Timings")
+    yield from table(timings.headline(), "Timings")
     slowest = timings.slowest_layers()[:layers]
-    yield from _table(
+    yield from table(
         ((format_ms(layer.ms), f"{share:.0%}", layer.name[:90]) for layer, share in slowest), "Slowest layers"
     )
     yield plain(timings.method, "dim")
@@ -144,16 +133,16 @@ def _timings_report(timings: Timings, layers: int | None) -> Report:
 
 def _tensors(title: str, specs: Sequence[TensorSpec], ranges: Sequence[InputRange] = ()) -> Report:
     sizes = {item.name: f"{item}{' (a guess)' if item.guess else ''}" for item in ranges}
-    yield from _table(((spec.name, spec.dtype, sizes.get(spec.name, spec.shape_text)) for spec in specs), title)
+    yield from table(((spec.name, spec.dtype, sizes.get(spec.name, spec.shape_text)) for spec in specs), title)
 
 
-def _table(rows: Iterable[Sequence[str | Text]], title: str = "") -> Report:
-    table = Table.grid(padding=(0, 2))
+def table(rows: Iterable[Sequence[str | Text]], title: str = "") -> Report:
+    grid = Table.grid(padding=(0, 2))
     for row in rows:
-        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
-    for column in table.columns:
+        grid.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    for column in grid.columns:
         column.overflow = "fold"
-    if table.rows:
+    if grid.rows:
         if title:
             yield plain(title, "bold")
-        yield Padding(table, (0, 0, 0, 2), expand=False)
+        yield Padding(grid, (0, 0, 0, 2), expand=False)

@@ -13,6 +13,7 @@ from core.events import Emit
 from core.folders import EXAMPLE_MODEL, cache_folder
 from core.machine import jetson_board, power_mode
 from core.runner.workspace import available_host_memory
+from core.settings import Settings
 from core.subject import open_subject
 from core.units import count_of, format_bytes
 
@@ -41,12 +42,12 @@ class Examination:
         return ExitCode.MISSING if any(check.health is Health.BROKEN for check in self.checks) else ExitCode.DONE
 
 
-def examine_machine(python: str | None, emit: Emit) -> Examination:
+def examine_machine(settings: Settings, emit: Emit) -> Examination:
     checks, toolchain = [], None
     if board := jetson_board():
         checks.append(Check("Board", Health.OK, f"{board}, power mode {power_mode() or 'unknown'}"))
     try:
-        toolchain = probe_toolchain(python, emit)
+        toolchain = probe_toolchain(settings, emit)
     except Failure as failure:
         if failure.exit_code is ExitCode.USAGE:
             raise

@@ -2,19 +2,17 @@
 
 import contextlib
 import math
-from dataclasses import dataclass
 from pathlib import Path
 
 from core.engine.builder import port_specs
 from core.engine.client import RunnerClient
 from core.engine.exercise import Engine
-from core.engine.header import read_header
-from core.engine.timings import Timings
+from core.engine.summary import EngineSummary, summarise_engine
 from core.errors import Refused, UsageError
 from core.events import Emit, Note, Stage, StageStarted
 from core.machine import power_mode
 from core.model.usage import InputUse
-from core.record import EngineRecord, read_record
+from core.results import Profile
 from core.runner.protocol import Message
 from core.settings import Precision, Settings, check_settings
 from core.shapes.ranges import InputRange, Range
@@ -22,38 +20,6 @@ from core.subject import open_subject
 from core.units import some_of
 from core.verify.inputs import make_inputs
 from core.verify.verdict import Verdict, not_run
-
-
-@dataclass(frozen=True)
-class EngineSummary:
-    path: Path
-    size_bytes: int
-    built_by: str
-    record: EngineRecord | None
-    record_problem: str
-
-
-@dataclass(frozen=True)
-class Profile:
-    tensorrt: str
-    gpu: str
-    power_mode: str | None
-    ranges: tuple[InputRange, ...]
-    timings: Timings
-
-
-def summarise_engine(path: Path) -> EngineSummary:
-    """From its header and record alone: an engine is executable code, so it is not loaded just to be looked at."""
-    if not path.is_file():
-        raise Refused(f"There is no file {path}.", "Check the path.")
-    header = read_header(path)
-    if not header:
-        raise Refused(f"{path.name} is not a plain TensorRT engine.", "Make one with enginesmith convert.")
-    try:
-        record, problem = read_record(path), ""
-    except Refused as failure:
-        record, problem = None, failure.cause
-    return EngineSummary(path, path.stat().st_size, record.tensorrt if record else str(header), record, problem)
 
 
 def verify_engine(path: Path, model: Path | None, settings: Settings, emit: Emit) -> Verdict:
@@ -104,7 +70,7 @@ def _runner_for(summary: EngineSummary, settings: Settings, emit: Emit) -> Runne
     if summary.record and summary.record.settings.plugins and not settings.plugins:
         names = some_of([str(plugin) for plugin in summary.record.settings.plugins])
         raise UsageError(f"{summary.path.name} was built with plugins: {names}.", "Give each with --plugin.")
-    return RunnerClient(settings.python, settings.plugins, emit)
+    return RunnerClient(settings, emit)
 
 
 def _recorded_model(summary: EngineSummary) -> Path:

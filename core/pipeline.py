@@ -180,4 +180,5 @@ class _Conversion:
             notes=tuple(self._notes),
             verdict=chosen.verdict,
             timings=timings,
+            metadata=tuple((entry.key, entry.value) for entry in self._subject.model.metadata_props),
         )

@@ -13,7 +13,8 @@ from core.errors import Refused
 from core.events import Note
 from core.model.tensors import TensorSpec
 from core.repair.findings import Diagnosis
-from core.settings import Precision, Settings
+from core.samples.recipe import Recipe
+from core.settings import Precision, Settings, Task
 from core.shapes.ranges import InputRange
 from core.units import format_bytes, format_duration
 from core.verify.verdict import Verdict
@@ -51,6 +52,9 @@ class EngineRecord:
     notes: tuple[Note, ...]
     verdict: Verdict
     timings: Timings | None
+    task: Task = Task.VALUES
+    recipe: Recipe | None = None  # for a model that takes pictures; inside the engine if `settings.camera` is set
+    metadata: tuple[tuple[str, str], ...] = ()  # the model's own, such as class names
 
     @property
     def summary(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.engine.timings import Timings
 from core.errors import ExitCode
 from core.record import EngineRecord
 from core.repair.findings import Diagnosis
@@ -33,3 +34,12 @@ class Conversion:
     @property
     def exit_code(self) -> ExitCode:
         return ExitCode.WRONG if self.record.verdict.status is Status.WRONG else ExitCode.DONE
+
+
+@dataclass(frozen=True)
+class Profile:
+    tensorrt: str
+    gpu: str
+    power_mode: str | None
+    ranges: tuple[InputRange, ...]
+    timings: Timings

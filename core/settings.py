@@ -4,22 +4,38 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 
+from core.camera.options import Camera
 from core.engine.toolchain import Toolchain
 from core.errors import MissingRequirement, UsageError
+from core.samples.recipe import Recipe
 from core.shapes.ranges import ShapeRequest
 
 OPTIMIZATION_LEVELS = range(6)
 MAX_WORKSPACE_MIB = 1 << 20
+MAX_BUDGET_PERCENT = 50
 
 
 class Precision(str, Enum):
     AUTO = "auto"
     FP32 = "fp32"
     FP16 = "fp16"
+    BF16 = "bf16"
+    INT8 = "int8"
+    BEST = "best"
 
     @property
     def label(self) -> str:
         return self.value.upper() if self.value[-1].isdigit() else self.value.capitalize()
+
+
+class Task(str, Enum):
+    """What a model's outputs mean, which decides how two answers are compared."""
+
+    CLASSIFY = "classify"
+    DETECT = "detect"
+    SEGMENT = "segment"
+    EMBED = "embed"
+    VALUES = "values"
 
 
 @dataclass(frozen=True)
@@ -37,6 +53,27 @@ class Settings:
     timing: bool = True
     output: Path | None = None  # None puts the engine beside the model
     python: str | None = None  # None finds the Python that owns TensorRT
+    host: str | None = None  # an SSH host; None is this machine
+    cut_inputs: tuple[str, ...] = ()  # tensors at which the model starts instead
+    cut_outputs: tuple[str, ...] = ()
+    samples: Path | None = None
+    recipe: Recipe | None = None  # None proposes one from the model
+    task: Task | None = None  # None recognises it from the outputs
+    budget: float | None = None  # the share of answers that may change; None is the precision's default
+    camera: Camera | None = None
+    quick: bool = False
+    rebuild: bool = False  # neither reuse nor refit an earlier engine
+
+
+def parse_budget(text: str) -> float:
+    """From a percentage."""
+    try:
+        percent = float(text.strip().removesuffix("%"))
+    except ValueError:
+        percent = 0
+    if not 0 < percent <= MAX_BUDGET_PERCENT:
+        raise UsageError(f"The accuracy budget must be a percentage above 0 and up to {MAX_BUDGET_PERCENT}.")
+    return percent / 100
 
 
 def check_settings(settings: Settings, toolchain: Toolchain | None = None) -> None:

@@ -144,7 +144,7 @@ def open_with_runner(path: Path, settings: Settings, emit: Emit) -> Iterator[tup
     """The runner starts while the model is read."""
     check_settings(settings)
     with (
-        contextlib.closing(RunnerClient(settings.python, settings.plugins, emit)) as runner,
+        contextlib.closing(RunnerClient(settings, emit)) as runner,
         open_subject(path, emit) as subject,
     ):
         yield subject, runner

@@ -20,6 +20,9 @@ _PRECISIONS = {
     Precision.AUTO: "FP16 if it gives the right answers, otherwise FP32.",
     Precision.FP32: "Closest to the model, and slowest.",
     Precision.FP16: "Faster. Not saved if it gives wrong answers.",
+    Precision.BF16: "FP32's range with fewer digits. Needs TensorRT 10.",
+    Precision.INT8: "Usually fastest. Needs a folder of samples.",
+    Precision.BEST: "Builds each, and keeps the fastest that is accurate enough.",
 }
 _LEVEL_HINTS = {0: "fastest build", 3: "TensorRT's default", 5: "longest search"}
 _FIELD_WIDTH = 190

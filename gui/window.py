@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMessageBo
 from core.engine.toolchain import Toolchain
 from core.folders import copy_of_example
 from core.job import Job
+from core.settings import Settings
 from gui.drop_area import DropArea
 from gui.theme import app_icon, apply_theme
 from gui.widgets import Line, column, frame, set_role
@@ -47,7 +48,7 @@ class MainWindow(QMainWindow):
         self.statusBar().addPermanentWidget(self.machine)
         self._make_menus()
 
-        self._probe: Worker | None = Worker(Job("core.engine.client:probe_toolchain", None), self)
+        self._probe: Worker | None = Worker(Job("core.engine.client:probe_toolchain", Settings()), self)
         self._probe.ended.connect(self._on_probe_end)
         QTimer.singleShot(0, self._probe, self._probe.begin)  # once the window is up
 

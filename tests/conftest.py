@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 from core.engine.client import probe_toolchain
 from core.folders import ROOT
 from core.model.workbench import Workbench
+from core.settings import Settings
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile(
@@ -22,7 +23,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def toolchain():
-    return probe_toolchain(None, lambda event: None)
+    return probe_toolchain(Settings(), lambda event: None)
 
 
 @pytest.fixture(autouse=True)

@@ -7,9 +7,8 @@ from pathlib import Path
 import onnx
 
 from core.child import ChildDied
-from core.engine.client import RunnerClient
+from core.engine.client import RunnerClient, Written
 from core.engine.failures import explain_build
-from core.folders import cache_folder
 from core.model.tensors import TensorSpec
 from core.model.walk import all_nodes
 from core.model.workbench import Workbench
@@ -48,8 +47,8 @@ def build_engine(
     try:
         built = runner.call(
             "build",
-            model=str(workbench.write(model)),
-            engine=str(path),
+            model=workbench.write(model),
+            engine=Written(path),
             ranges={item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
             flags=flags,
             workspace_bytes=settings.workspace_mib and settings.workspace_mib << 20,
@@ -57,7 +56,6 @@ def build_engine(
             dla_core=settings.dla_core,
             # TensorRT 8's plugin for it crashes without a cuDNN handle.
             cudnn=settings.cudnn or (toolchain.tensorrt.startswith("8.") and "InstanceNormalization" in operators),
-            cache_folder=str(cache_folder() / "timings"),
         )
     except (RequestError, ChildDied) as error:
         failure = explain_build(error, model, toolchain, runner.log)

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +14,26 @@ from core.engine.build_log import BuildLog
 from core.engine.toolchain import Gpu, Toolchain
 from core.errors import MissingRequirement, UsageError
 from core.events import Emit, LogLine, Progress, Severity
-from core.folders import RUNNER_PACKAGES
+from core.folders import RUNNER_PACKAGES, cache_folder
 from core.runner.locate import Installation, candidate_pythons, find_installation
 from core.runner.protocol import Message, RequestError
+from core.settings import Settings
 
 _START_SECONDS = 120
 _INSTALL = "On a Jetson, run sudo apt install nvidia-jetpack. On a PC, run scripts/setup."
 
 
+@dataclass(frozen=True)
+class Written:
+    path: Path
+
+
 class RunnerClient:
     """One runner for a whole job. It starts in the background; if it dies, the next call starts another."""
 
-    def __init__(self, python: str | None, plugins: Sequence[Path], emit: Emit) -> None:
-        self._python = python
-        self._plugins = [str(path.absolute()) for path in plugins]
+    def __init__(self, settings: Settings, emit: Emit) -> None:
+        self._python = settings.python
+        self._plugins = [str(path.absolute()) for path in settings.plugins]
         self._emit = emit
         self._child: Child | None = None
         self.log = BuildLog()
@@ -39,11 +46,19 @@ class RunnerClient:
         return self._first_start.result()[1]
 
     def call(self, command: str, timeout: float | None = None, **arguments: Any) -> Any:
-        """Raises RequestError if the command failed and ChildDied if the runner did."""
+        """Raises RequestError if the command failed and ChildDied if the runner did.
+
+        An argument that is a Path is a file that the runner reads, and one that is `Written` a file that it makes.
+        """
         self._first_start.result()
         child = self._child if self._child and self._child.alive else self._start()[0]
         self.log = BuildLog()
-        return child.call(command, arguments, self._on_event, timeout)
+        files = {
+            name: str(value.path if isinstance(value, Written) else value)
+            for name, value in arguments.items()
+            if isinstance(value, Path | Written)
+        }
+        return child.call(command, arguments | files, self._on_event, timeout)
 
     def close(self) -> None:
         """Also the way to get a fresh CUDA context after a fault on the GPU."""
@@ -65,7 +80,12 @@ class RunnerClient:
         self._discard_child()
         python, module = self._installation
         child = self._child = Child(python, "core.runner", lambda text: self._emit(LogLine(Severity.INFO, text)))
-        request = {"module": module, "packages": str(RUNNER_PACKAGES), "plugins": self._plugins}
+        request = {
+            "module": module,
+            "packages": str(RUNNER_PACKAGES),
+            "plugins": self._plugins,
+            "cache": str(cache_folder()),
+        }
         try:
             facts = child.call("start", request, self._on_event, _START_SECONDS)
         except RequestError as error:
@@ -89,8 +109,8 @@ class RunnerClient:
             self._emit(progress)
 
 
-def probe_toolchain(python: str | None, emit: Emit) -> Toolchain:
-    runner = RunnerClient(python, (), emit)
+def probe_toolchain(settings: Settings, emit: Emit) -> Toolchain:
+    runner = RunnerClient(settings, emit)
     try:
         return runner.toolchain
     finally:

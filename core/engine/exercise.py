@@ -36,7 +36,7 @@ class Engine:
             raise MissingRequirement(toolchain.cannot_run)
         if self._ports is None:
             try:
-                self._ports = self._runner.call("load", _RUN_SECONDS, engine=str(self.path), dla_core=self._dla_core)
+                self._ports = self._runner.call("load", _RUN_SECONDS, engine=self.path, dla_core=self._dla_core)
             except (RequestError, ChildDied) as error:
                 raise Refused(
                     f"{toolchain.name} cannot load the engine: {reason_of(error)}.",

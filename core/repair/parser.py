@@ -26,7 +26,7 @@ class Parser:
     def problems(self, model: onnx.ModelProto) -> list[ParseProblem]:
         path = self._workbench.write(model)
         try:
-            self._runner.call("parse", _PARSE_SECONDS, model=str(path))
+            self._runner.call("parse", _PARSE_SECONDS, model=path)
         except (RequestError, ChildDied) as error:
             return parse_problems(error, model, self._runner.log)
         finally:

@@ -16,12 +16,12 @@ class Runner:
         self._library: Any = None
         self._session: Any = None
 
-    def start(self, module: str, packages: str, plugins: List[str]) -> Message:
+    def start(self, module: str, packages: str, plugins: List[str], cache: str) -> Message:
         from .library import Library
 
         # PyCUDA as the launcher built it. It goes first, to meet the numpy that it was built against.
         sys.path.insert(0, os.path.join(packages, sys.implementation.cache_tag))
-        self._library = Library(module, self._channel.send)
+        self._library = Library(module, self._channel.send, cache)
         self._library.load_plugins(plugins)
         return dict(self._library.describe())
 
@@ -36,6 +36,12 @@ class Runner:
 
         self._session = None  # give its memory to the builder
         return build(self._library, **options)
+
+    def refit(self, **options: Any) -> Message:
+        from .refit import refit
+
+        self._session = None
+        return refit(self._library, **options)
 
     def load(self, engine: str, dla_core: Optional[int]) -> Message:
         from .session import Session
@@ -53,7 +59,7 @@ class Runner:
         return measure(self._session, **options)
 
     def commands(self) -> Dict[str, Callable[..., Any]]:
-        names = ("start", "parse", "build", "load", "run", "measure")
+        names = ("start", "parse", "build", "refit", "load", "run", "measure")
         return {name: self._forgetting_errors(getattr(self, name)) for name in names}
 
     def _forgetting_errors(self, command: Callable[..., Any]) -> Callable[..., Any]:

@@ -30,7 +30,6 @@ def build(
     optimization_level: Optional[int],
     dla_core: Optional[int],
     cudnn: bool,
-    cache_folder: str,
 ) -> Message:
     trt, builder = library.trt, library.builder()
     network, _parser = parse(library, model)
@@ -59,7 +58,7 @@ def build(
         config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     if library.progress_monitor:
         config.progress_monitor = _monitor = _make_monitor(library)
-    cache = TimingCache(library, config, cache_folder) if library.timing_cache else None
+    cache = TimingCache(library, config) if library.timing_cache else None
 
     plan = builder.build_serialized_network(network, config)
     if cache:
@@ -68,8 +67,11 @@ def build(
         raise library.failure("build", "the builder gave no reason")
     with open(engine, "wb") as file:
         file.write(plan)
+    return dict(describe_network(network), workspace_bytes=workspace_bytes)
+
+
+def describe_network(network: Any) -> Message:
     return {
-        "workspace_bytes": workspace_bytes,
         "inputs": [_describe_tensor(network.get_input(index)) for index in range(network.num_inputs)],
         "outputs": [_describe_tensor(network.get_output(index)) for index in range(network.num_outputs)],
     }

@@ -35,13 +35,14 @@ def dtype_name(dtype: Any) -> str:
 class Library:
     """One imported TensorRT with its logger and features."""
 
-    def __init__(self, module: str, notify: Callable[[Message], None]) -> None:
+    def __init__(self, module: str, notify: Callable[[Message], None], cache_folder: str) -> None:
         try:
             self.trt: Any = importlib.import_module(module)
         except (ImportError, OSError) as error:
             raise RequestError("import", str(error)) from error
         trt = self.trt
         self.notify = notify
+        self.cache_folder = cache_folder
         self.errors: List[str] = []
         self._errors_expected = False
         self.logger = self._make_logger()
@@ -58,6 +59,7 @@ class Library:
         self.timing_cache = hasattr(config, "create_timing_cache") and not self.is_rtx
         self.cudnn_tactics = hasattr(trt.TacticSource, "CUDNN")
         self.detailed_layers = hasattr(trt.ProfilingVerbosity, "DETAILED")
+        self.parser_refits = hasattr(trt, "OnnxParserRefitter")
         self.loads_plugin_libraries = hasattr(trt.IPluginRegistry, "load_library")
         self.context_memory_attribute = "device_memory_size" + "_v2" * hasattr(engine, "device_memory_size_v2")
         explicit_batch = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)

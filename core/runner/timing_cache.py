@@ -16,9 +16,9 @@ _DIGEST_BYTES = 32
 class TimingCache:
     """A damaged or unwritable cache costs time and nothing else."""
 
-    def __init__(self, library: Library, config: Any, folder: str) -> None:
+    def __init__(self, library: Library, config: Any) -> None:
         owner = "{}-{}".format(library.trt.__version__, library.gpu["name"] if library.gpu else "")
-        self._path = os.path.join(folder, re.sub(r"[^\w.]+", "-", owner) + ".timings")
+        self._path = os.path.join(library.cache_folder, "timings", re.sub(r"[^\w.]+", "-", owner) + ".timings")
         self._library = library
         self._config = config
         with library.expecting_errors():

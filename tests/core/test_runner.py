@@ -109,7 +109,7 @@ def test_a_runner_that_dies_in_mid_build_is_explained(tmp_path, number, said):
 def test_a_python_without_tensorrt(tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
     with pytest.raises(MissingRequirement, match="TensorRT is not installed"):
-        probe_toolchain(str(tmp_path / "bin" / "python"), print)
+        probe_toolchain(Settings(python=str(tmp_path / "bin" / "python")), print)
 
 
 def test_the_workspace_leaves_room_on_a_jetson():
