@@ -97,7 +97,8 @@ class RunnerClient:
         except ChildDied as death:
             raise _broken(python, "it hung" if death.timed_out else str(death), death.last_output) from death
         gpu = facts.pop("gpu")
-        return child, Toolchain(python=python, gpu=Gpu(**gpu) if gpu else None, **facts)
+        known = {name: value for name, value in facts.items() if name in Toolchain.__dataclass_fields__}
+        return child, Toolchain(python=python, gpu=Gpu(**gpu) if gpu else None, **known)
 
     def _on_event(self, message: Message) -> None:
         if message["event"] == "progress":

@@ -25,6 +25,10 @@ class Toolchain:
     gpu: Gpu | None
     gpu_problem: str
     pycuda_problem: str
+    bf16: bool = False
+    layer_precisions: bool = False
+    calibrators: bool = False
+    refits: bool = False
 
     @property
     def name(self) -> str:
