@@ -1,7 +1,8 @@
 """What can be known about an engine file without loading it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from core.engine.header import read_header
 from core.errors import Refused
@@ -15,6 +16,7 @@ class EngineSummary:
     built_by: str
     record: EngineRecord | None
     record_problem: str
+    wrapper: dict[str, Any] = field(default_factory=dict)  # Ultralytics' header; empty for a plain plan
 
 
 def summarise_engine(path: Path) -> EngineSummary:
@@ -23,9 +25,10 @@ def summarise_engine(path: Path) -> EngineSummary:
         raise Refused(f"There is no file {path}.", "Check the path.")
     header = read_header(path)
     if not header:
-        raise Refused(f"{path.name} is not a plain TensorRT engine.", "Make one with enginesmith convert.")
+        raise Refused(f"{path.name} is not a TensorRT engine.", "Make one with enginesmith convert.")
     try:
         record, problem = read_record(path), ""
     except Refused as failure:
         record, problem = None, failure.cause
-    return EngineSummary(path, path.stat().st_size, record.tensorrt if record else str(header), record, problem)
+    built_by = record.tensorrt if record else str(header)
+    return EngineSummary(path, path.stat().st_size, built_by, record, problem, header.wrapper)
