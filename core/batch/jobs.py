@@ -1,0 +1,82 @@
+"""The kinds of `Job` that the window runs besides the plain one."""
+
+import collections
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from core.batch.outcomes import Outcome
+from core.errors import Cancelled, Failure, as_failure
+from core.events import Emit, Event, LogLine, Note, Severity, StageStarted
+from core.job import Job
+from core.settings import Settings
+from core.stored.history import Entry, add_entry
+
+CONVERT = "core.pipeline:convert"
+_MOST_LOG_LINES = 500_000
+
+
+class LocalJob(Job):
+    """A light task, which needs no process of its own. Cancelling takes effect when it next emits."""
+
+    def __init__(self, task: Callable[..., Any], *arguments: Any) -> None:
+        super().__init__("")
+        self._task, self._arguments = task, arguments
+
+    def run(self, emit: Emit) -> Any:
+        def forward(event: Event) -> None:
+            if self._cancelled:
+                raise Cancelled("Cancelled.")
+            emit(event)
+
+        return self._task(*self._arguments, forward)
+
+
+class MachineJob(Job):
+    """Waits until nothing else is building or measuring on `host`."""
+
+    def __init__(self, host: str | None, task: str, *arguments: Any) -> None:
+        super().__init__("core.batch.turns:in_turn", host, task, *arguments)
+
+
+class BuildJob(MachineJob):
+    """A conversion that goes into the history, however it ends."""
+
+    def __init__(self, model: Path, settings: Settings) -> None:
+        super().__init__(settings.host, CONVERT, model, settings)
+        self._model, self._settings = model, settings
+        self.entry: Entry | None = None
+
+    def run(self, emit: Emit) -> Outcome:
+        log: collections.deque[LogLine] = collections.deque(maxlen=_MOST_LOG_LINES)
+
+        def keep(event: Event) -> None:
+            if line := log_line_of(event):
+                log.append(line)
+            emit(event)
+
+        try:
+            outcome = super().run(keep)
+        except Exception as error:
+            outcome = as_failure(error)
+        if line := log_line_of(outcome):
+            log.append(line)
+        try:
+            self.entry = add_entry(self._model, self._settings, outcome, log)
+        except Exception as error:
+            emit(Note(f"This build is not in the history. {as_failure(error).cause}", important=True))
+        return outcome
+
+
+def log_line_of(happening: object) -> LogLine | None:
+    """What an event or outcome adds to a log."""
+    match happening:
+        case LogLine():
+            return happening
+        case StageStarted():
+            return LogLine(Severity.INFO, f"{happening}…")
+        case Note(text, important):
+            return LogLine(Severity.WARNING if important else Severity.INFO, text)
+        case Failure():
+            return LogLine(Severity.INFO if isinstance(happening, Cancelled) else Severity.ERROR, str(happening))
+    return None

@@ -1,0 +1,123 @@
+"""Models to build, each with its settings, on one or more machines."""
+
+import collections
+import dataclasses
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.batch.outcomes import Brief, Outcome, brief_of
+from core.errors import Cancelled, UsageError
+from core.results import Conversion
+from core.saving import default_engine_path
+from core.settings import Settings
+from core.stored.history import Entry
+
+MOST_MODELS = 200
+
+
+@dataclass(eq=False)
+class Run:
+    """One model on one machine."""
+
+    model: Path
+    host: str | None
+    activity: str = ""  # empty unless it is running
+    output: Path | None = None
+    outcome: Outcome | None = None
+    entry: Entry | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        return not self.activity and self.outcome is None
+
+    @property
+    def brief(self) -> Brief:
+        if self.outcome:
+            return brief_of(self.outcome)
+        return Brief("Running", "link", self.activity) if self.activity else Brief("Waiting", "muted")
+
+
+class Queue:
+    def __init__(self, hosts: Sequence[str | None] = (None,)) -> None:
+        self.hosts = list(hosts)
+        self.settings: dict[Path, Settings] = {}
+        self._runs: dict[tuple[Path, str | None], Run] = {}
+
+    @property
+    def runs(self) -> list[Run]:
+        return [self._runs.setdefault(key, Run(*key)) for key in itertools.product(self.settings, self.hosts)]
+
+    @property
+    def summary(self) -> str:
+        counts = collections.Counter(run.brief.state.lower().replace(",", " but") for run in self.runs)
+        return ", ".join(f"{count} {state}" for state, count in counts.items())
+
+    def add(self, models: Iterable[Path]) -> None:
+        new = [model for model in dict.fromkeys(models) if model not in self.settings]
+        if len(self.settings) + len(new) > MOST_MODELS:
+            raise UsageError(f"The queue holds at most {MOST_MODELS} models.", "For more, use enginesmith convert.")
+        self.settings |= dict.fromkeys(new, Settings())
+
+    def remove(self, model: Path) -> None:
+        del self.settings[model]
+        self._runs = {key: run for key, run in self._runs.items() if run.model != model}
+
+    def change(self, model: Path, settings: Settings) -> None:
+        """With other settings, a model that was built waits again."""
+        settings = dataclasses.replace(settings, host=None)
+        if settings != self.settings[model]:
+            self.settings[model] = settings
+            self.reset(run for run in self._runs.values() if run.model == model)
+
+    def reset(self, runs: Iterable[Run]) -> None:
+        for run in runs:
+            if not run.activity:
+                run.outcome = run.entry = run.output = None
+
+    def resume(self) -> None:
+        """What was cancelled waits again; if nothing then waits, what gave no engine; failing that, everything."""
+        runs = self.runs
+        self.reset(run for run in runs if isinstance(run.outcome, Cancelled))
+        for again in ([run for run in runs if not (isinstance(run.outcome, Conversion) and run.outcome.engine)], runs):
+            if not any(run.is_waiting for run in runs):
+                self.reset(again)
+
+    def start_next(self) -> tuple[Run, Settings] | None:
+        """The first run whose machine is free."""
+        runs = self.runs
+        busy = {run.host for run in runs if run.activity}
+        for run in (run for run in runs if run.is_waiting and run.host not in busy):
+            run.activity, run.output = "Starting", self._output_for(run)
+            return run, dataclasses.replace(self.settings[run.model], host=run.host, output=run.output)
+        return None
+
+    def _output_for(self, run: Run) -> Path:
+        """No run gets another's file, as net.onnx and net.pb, or one model on two boards, otherwise would."""
+        chosen = self.settings[run.model].output
+        board = "." + re.sub(r"[^\w.-]+", "-", run.host) if run.host else ""
+        taken = {other.output.resolve() for other in self._runs.values() if other.output}
+
+        def numbered(count: int) -> Path:
+            mark = board + (f"-{count}" if count > 1 else "")
+            if not chosen:
+                return default_engine_path(run.model.with_name(f"{run.model.stem}{mark}.onnx"))
+            if count > 1:
+                return default_engine_path(chosen.with_name(f"{chosen.stem}{mark}.onnx"))
+            return chosen.with_name(f"{chosen.stem}{mark}{chosen.suffix}")
+
+        return next(path for path in map(numbered, itertools.count(1)) if path.resolve() not in taken)
+
+
+def distinct_names(paths: Iterable[Path]) -> dict[Path, str]:
+    """Each file's name, with as many of its folders as it takes to tell it from the others."""
+    namesakes = collections.defaultdict(set)
+    for path in paths:
+        namesakes[path.name].add(path)
+    names = {}
+    for group in namesakes.values():
+        depth = next(n for n in itertools.count(1) if len({path.parts[-n:] for path in group}) == len(group))
+        names |= {path: str(Path(*path.parts[-depth:])) for path in group}
+    return names
