@@ -49,7 +49,7 @@ class ProgressView(QFrame):
             set_role(step, role)
 
     def advance(self, event: Progress) -> None:
-        self.bar.setRange(0, 1000)
+        self.bar.setRange(0, 1000 if event.fraction else 0)
         self.bar.setValue(max(self.bar.value(), round(event.fraction * 1000)))
         self.detail.setText(event.detail[:1].upper() + event.detail[1:])
 

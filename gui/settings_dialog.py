@@ -1,34 +1,33 @@
 """Build settings, checked as they are typed."""
 
 import dataclasses
-import os
 from collections.abc import Sequence
-from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QFormLayout, QLineEdit, QScrollArea, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QInputDialog, QMessageBox, QTabWidget, QWidget
 
+from core.command_line import convert_command
 from core.engine.toolchain import Toolchain
-from core.errors import Failure, UsageError
+from core.engine.trtexec_reader import read_trtexec_line
+from core.errors import Failure, as_failure
 from core.model.outline import ModelOutline
-from core.saving import check_engine_destination, default_engine_path, engine_paths
-from core.settings import OPTIMIZATION_LEVELS, Precision, Settings, check_settings
+from core.saving import check_engine_destination, default_engine_path
+from core.settings import Settings, check_settings
 from core.shapes.ranges import InputRange
-from gui.shape_editor import ShapeEditor
-from gui.widgets import STRETCH, Line, button, choice, column, furnish, paragraph, row, section
+from core.stored.presets import Preset, delete_preset, read_presets, save_preset
+from core.units import count_of
+from gui.pages.page import Panel
+from gui.settings.fields import Form
+from gui.settings.forms import AdvancedForm, CameraForm, GeneralForm, SamplesForm
+from gui.widgets import STRETCH, Line, Part, button, column, furnish, grid, label, paragraph, row
 
-_PRECISIONS = {
-    Precision.AUTO: "FP16 if it gives the right answers, otherwise FP32.",
-    Precision.FP32: "Closest to the model, and slowest.",
-    Precision.FP16: "Faster. Not saved if it gives wrong answers.",
-    Precision.BF16: "FP32's range with fewer digits. Needs TensorRT 10.",
-    Precision.INT8: "Usually fastest. Needs a folder of samples.",
-    Precision.BEST: "Builds each, and keeps the fastest that is accurate enough.",
-}
-_LEVEL_HINTS = {0: "fastest build", 3: "TensorRT's default", 5: "longest search"}
-_FIELD_WIDTH = 190
+_DEFAULTS = Preset("Default settings", Settings())
+_MOST_FLAGS = 100
 
 
 class SettingsDialog(QDialog):
+    """`settings` is always the last that were valid. Those that no tab shows stay as they were given."""
+
     def __init__(
         self,
         parent: QWidget,
@@ -38,129 +37,135 @@ class SettingsDialog(QDialog):
         toolchain: Toolchain | None,
     ) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Build settings")
-        self.settings = settings
-        self._model = outline.path
-        self._toolchain = toolchain
-        self.shapes = ShapeEditor(outline.graph.inputs, planned, settings.shapes)
-        self.precision = choice({item.label: item.value for item in Precision}, settings.precision.value)
-        self.workspace = _field(str(settings.workspace_mib or ""), "From free memory")
-        levels = {f"{n} ({_LEVEL_HINTS[n]})" if n in _LEVEL_HINTS else str(n): n for n in OPTIMIZATION_LEVELS}
-        self.level = choice({"Default": None, **levels}, settings.optimization_level)
-        cores = {f"DLA core {core}": core for core in range(toolchain.dla_cores if toolchain else 0)}
-        self.device = choice({"GPU": None, **cores}, settings.dla_core)
-        self.cudnn = QCheckBox("Try cuDNN's kernels")
-        self.cudnn.setChecked(settings.cudnn)
-        self.plugins = _field(os.pathsep.join(map(str, settings.plugins)), "None")
-        self.output = _field(str(settings.output or ""), str(default_engine_path(outline.path.absolute())))
+        self.setWindowTitle(f"Build settings for {outline.path.name}")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.settings = self._base = settings
+        self._outline, self._model, self._toolchain = outline, outline.path, toolchain
+        self.general, self.samples = GeneralForm(outline, planned), SamplesForm(self._model)
+        self.camera, self.advanced = CameraForm(), AdvancedForm(self._model, toolchain)
+        self._forms: dict[str, Form] = {
+            "General": self.general,
+            "Samples": self.samples,
+            "Camera": self.camera,
+            "Advanced": self.advanced,
+        }
+        self.tabs = QTabWidget()
+        self.tabs.setProperty("role", "card")
+        for title, tab in self._forms.items():
+            self.tabs.addTab(tab, title)
+            tab.changed.connect(self._validate)
+        self._presets: list[Preset] = []
+        self.preset = QComboBox()
+        self.preset.setAccessibleName("Preset")
+        self.preset.setPlaceholderText("Custom")
+        self.preset.setFixedWidth(190)
+        self.preset.activated.connect(lambda index: self.fill(self._presets[index].applied_to(self._base)))
+        self.save_button = button("Save as…", self._ask_to_save_preset, "small")
+        self.delete_button = button("Delete", self._delete_preset, "small")
+        self.paste_button = button("Paste trtexec line", self.paste_trtexec, "small")
+        self.copy_button = button("Copy as command", self._copy_command, "small")
+        self.report = Panel()
         self.problem = paragraph(role="bad")
         self.ok_button = button("OK", self.accept, "primary")
         self.ok_button.setDefault(True)
-        self._precision_hint = Line(role="muted")
         self._lay_out()
+        self._list_presets()
+        self.fill(settings)
 
-        self.shapes.changed.connect(self._validate)
-        for box in (self.precision, self.level, self.device):
-            box.currentIndexChanged.connect(self._validate)
-        for field in (self.workspace, self.plugins, self.output):
-            field.textChanged.connect(self._validate)
-        self.cudnn.toggled.connect(self._validate)
+    def fill(self, settings: Settings) -> None:
+        self._base = settings
+        for tab in self._forms.values():
+            with QSignalBlocker(tab):
+                tab.fill(settings)
         self._validate()
 
-    def _lay_out(self) -> None:
-        toolchain = self._toolchain
-        unknown = "" if toolchain else "No working TensorRT has been found."
-        form = QFormLayout()
-        form.setHorizontalSpacing(16)
-        self.precision.setFixedWidth(_FIELD_WIDTH)
-        form.addRow("Precision", row(self.precision, self._precision_hint))
-        for title, widget, hint, reason in (
-            ("Workspace, MiB", self.workspace, "Scratch memory that one layer may use.", ""),
-            (
-                "Optimisation level",
-                self.level,
-                "Higher builds for longer, and may run faster.",
-                toolchain.cannot_set_optimization_level if toolchain else unknown,
-            ),
-            (
-                "Run on",
-                self.device,
-                "Layers that a DLA cannot run fall back to the GPU.",
-                toolchain.cannot_use_dla if toolchain else unknown,
-            ),
-            (
-                "Tactics",
-                self.cudnn,
-                "They take much memory and are seldom faster.",
-                toolchain.cannot_use_cudnn if toolchain else unknown,
-            ),
-        ):
-            widget.setFixedWidth(_FIELD_WIDTH)
-            widget.setEnabled(not reason)
-            form.addRow(title, row(widget, Line(reason or hint, "muted")))
-        form.addRow("Plugin libraries", row(self.plugins, button("Add…", self._add_plugins, "small")))
-        form.addRow("Save engine as", row(self.output, button("Choose…", self._choose_output, "small")))
+    def paste_trtexec(self) -> None:
+        inputs = [spec.name for spec in self._outline.graph.inputs]
+        try:
+            line = read_trtexec_line(QApplication.clipboard().text(), self._base, self._model, inputs)
+        except Failure as failure:
+            self._tell(paragraph(f"Nothing was pasted. {failure}", "warning"))
+            return
+        self.fill(line.settings)
+        rows = [[Line(flag[:70]), Line(f"not used: {why}", "warning")] for flag, why in line.unused[:_MOST_FLAGS]]
+        counts = f"Used {len(line.used)} of {count_of(len(line.used) + len(rows), 'flag')}: {' '.join(line.used)}"
+        self._tell(Line(counts.rstrip(": "), "strong"), *[grid(rows)] * bool(rows))
 
-        scroller = QScrollArea()
-        scroller.setWidget(self.shapes)
-        scroller.setWidgetResizable(True)
-        scroller.setFixedHeight(min(self.shapes.sizeHint().height() + 4, 220))
+    def _lay_out(self) -> None:
+        presets = (label("Preset"), self.preset, self.save_button, self.delete_button)
         self.problem.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         buttons = row(self.problem, button("Cancel", self.reject), self.ok_button)
         buttons.setStretch(0, 1)
-        furnish(
-            self,
-            column(section("Input shapes", scroller), section("Engine", form), STRETCH, buttons, spacing=16),
-            margin=18,
-        )
-        self.resize(800, self.sizeHint().height())
+        top = row(*presets, STRETCH, self.paste_button, self.copy_button)
+        furnish(self, layout := column(top, self.report, self.tabs, buttons, spacing=12), margin=18)
+        layout.setStretch(2, 1)
+        self.report.setProperty("role", "tile")
+        self.report.hide()
+        self.resize(840, 540)
 
-    def _read(self) -> Settings:
-        shapes = self.shapes.requests()
-        workspace, output = self.workspace.text().strip(), self.output.text().strip()
-        if workspace and not (workspace.isdecimal() and len(workspace) < 12):
-            raise UsageError("The workspace must be a whole number of MiB.")
-        return dataclasses.replace(
-            self.settings,
-            precision=Precision(self.precision.currentData()),
-            shapes=shapes,
-            workspace_mib=int(workspace) if workspace else None,
-            optimization_level=self.level.currentData(),
-            dla_core=self.device.currentData(),
-            cudnn=self.cudnn.isChecked(),
-            plugins=tuple(self._beside_model(name) for name in self.plugins.text().split(os.pathsep) if name.strip()),
-            output=engine_paths([self._model], str(self._beside_model(output)))[0] if output else None,
-        )
-
-    def _beside_model(self, text: str) -> Path:
-        """A window has no visible working directory, so relative paths start at the model."""
-        return self._model.absolute().parent / os.path.expanduser(text.strip())
+    def _tell(self, *parts: Part) -> None:
+        self.report.present(column(*parts, spacing=4))
+        self.report.setFixedHeight(min(self.report.widget().sizeHint().height(), 130))
+        self.report.show()
 
     def _validate(self) -> None:
-        self._precision_hint.setText(_PRECISIONS[Precision(self.precision.currentData())])
+        problems, values = [], {}
+        for index, (title, tab) in enumerate(self._forms.items()):
+            try:
+                values |= tab.read()
+            except (Failure, OSError) as error:
+                problems.append(error)
+                title = f"{title} ⚠"
+            self.tabs.setTabText(index, title)
+        self._base = settings = dataclasses.replace(self._base, **values)
         try:
-            settings = self._read()
             check_settings(settings, self._toolchain)
             check_engine_destination(settings.output or default_engine_path(self._model), [self._model])
         except (Failure, OSError) as error:
-            self.problem.setText(str(error))
-        else:
+            problems.append(error)
+        self.problem.setText(str(as_failure(problems[0])) if problems else "")
+        if not problems:
             self.settings = settings
-            self.problem.clear()
-        self.ok_button.setEnabled(not self.problem.text())
+        for widget in (self.ok_button, self.save_button, self.copy_button):
+            widget.setEnabled(not problems)
+        self._name_preset()
 
-    def _add_plugins(self) -> None:
-        names, _ = QFileDialog.getOpenFileNames(self, "Add plugin libraries", "", "Libraries (*.so *.so.*)")
-        self.plugins.setText(os.pathsep.join(filter(None, [self.plugins.text().strip(), *names])))
+    def _name_preset(self) -> None:
+        matching = [index for index, item in enumerate(self._presets) if item.applied_to(self._base) == self._base]
+        if self.preset.currentIndex() not in matching:
+            self.preset.setCurrentIndex(next(iter(matching), -1))
+        self.delete_button.setEnabled(self.preset.currentIndex() > 0)
 
-    def _choose_output(self) -> None:
-        start = self.output.text() or self.output.placeholderText()
-        name, _ = QFileDialog.getSaveFileName(self, "Save engine as", start, "Engines (*.engine *.plan *.trt)")
-        if name:
-            self.output.setText(name)
+    def _list_presets(self, chosen: Preset | None = None) -> None:
+        stored, problems = read_presets()
+        self._presets = [_DEFAULTS, *stored]
+        self.preset.clear()
+        self.preset.addItems([preset.name for preset in self._presets])
+        self.preset.setCurrentIndex(self._presets.index(chosen) if chosen in self._presets else -1)
+        self._name_preset()
+        if problems:
+            self._tell(paragraph(problems[0], "warning"))
 
+    def _ask_to_save_preset(self) -> None:
+        question = "Name of the preset. It keeps everything but the shapes and the engine's path."
+        name, agreed = QInputDialog.getText(self, "Save preset", question)
+        if agreed and any(preset.name == " ".join(name.split()) for preset in self._presets[1:]):
+            answer = QMessageBox.question(self, "Save preset", "There is a preset of that name. Replace it?")
+            agreed = answer == QMessageBox.StandardButton.Yes
+        try:
+            if agreed:
+                self._list_presets(save_preset(name, self.settings))
+        except Failure as failure:
+            self._tell(paragraph(str(failure), "warning"))
 
-def _field(text: str, placeholder: str) -> QLineEdit:
-    field = QLineEdit(text)
-    field.setPlaceholderText(placeholder)
-    return field
+    def _delete_preset(self) -> None:
+        """Its values stay in the dialog, so a slip is undone by saving them again."""
+        try:
+            delete_preset(self.preset.currentText())
+        except OSError as error:
+            self._tell(paragraph(str(as_failure(error)), "warning"))
+        self._list_presets()
+
+    def _copy_command(self) -> None:
+        QApplication.clipboard().setText(command := convert_command(self._model, self.settings))
+        self._tell(Line(f"Copied: {command}"))

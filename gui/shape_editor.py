@@ -12,21 +12,19 @@ from gui.widgets import Line, column, furnish, grid, label, set_role
 
 
 class _Row:
-    def __init__(self, spec: TensorSpec, planned: InputRange | None, requested: Range | None) -> None:
+    def __init__(self, spec: TensorSpec, planned: InputRange | None) -> None:
         self.spec = spec
         self.of_values = bool(planned and planned.values)
-        self.is_given = requested is not None
+        self.is_given = False
+        self._planned = planned.adjustable if planned else None
         self.guess = planned.adjustable if planned and planned.guess else None
         self.fields = [QLineEdit() for _ in Range._fields]
         self.badge = label("guess", "badge")
         self.badge.setVisible(False)
-        is_fixed = spec.static_shape is not None and not self.of_values and not self.is_given
+        self._is_fixed = is_fixed = spec.static_shape is not None and not self.of_values
         for field, point in zip(self.fields, Range._fields, strict=True):
             field.setAccessibleName(f"{point} shape of {spec.name}")
-            field.setEnabled(not is_fixed)
             field.setPlaceholderText(spec.shape_text)
-        if shown := requested or (planned and planned.adjustable):
-            self.fill(shown)
         name = Line(spec.name)
         kind = Line(
             "values that set shapes" if self.of_values else "fixed by the model" if is_fixed else spec.type_text,
@@ -35,6 +33,14 @@ class _Row:
         self.heading = QWidget()
         self.heading.setMaximumWidth(220)
         furnish(self.heading, column(name, kind, spacing=0), margin=0)
+
+    def request(self, requested: Range | None) -> None:
+        self.is_given = requested is not None
+        for field in self.fields:
+            field.setEnabled(self.is_given or not self._is_fixed)
+            field.clear()
+        if shown := requested or self._planned:
+            self.fill(shown)
 
     def fill(self, shapes: Range) -> None:
         for field, shape in zip(self.fields, shapes, strict=True):
@@ -59,13 +65,10 @@ class _Row:
 class ShapeEditor(QWidget):
     changed = Signal()
 
-    def __init__(
-        self, inputs: Sequence[TensorSpec], planned: Sequence[InputRange], requests: Sequence[ShapeRequest]
-    ) -> None:
+    def __init__(self, inputs: Sequence[TensorSpec], planned: Sequence[InputRange]) -> None:
         super().__init__()
         plans = {item.name: item for item in planned}
-        requested = {request.name: request.range for request in requests}
-        self.rows = {spec.name: _Row(spec, plans.get(spec.name), requested.get(spec.name)) for spec in inputs}
+        self.rows = {spec.name: _Row(spec, plans.get(spec.name)) for spec in inputs}
         titles = [None, *(label(title, "muted") for title in ("Minimum", "Optimal", "Maximum"))]
         layout = grid([titles, *([row.heading, *row.fields, row.badge] for row in self.rows.values())])
         for position in range(5):
@@ -76,6 +79,11 @@ class ShapeEditor(QWidget):
         for row in self.rows.values():
             for field in row.fields:
                 field.textEdited.connect(lambda _, row=row: self._edited(row))
+
+    def set_requests(self, requests: Sequence[ShapeRequest]) -> None:
+        requested = {request.name: request.range for request in requests}
+        for name, row in self.rows.items():
+            row.request(requested.get(name))
 
     def requests(self) -> tuple[ShapeRequest, ...]:
         """What the user typed. Marks the rows that are wrong, and raises UsageError for the first."""

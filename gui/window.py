@@ -1,95 +1,155 @@
-"""The main window: menus, dropping files, the status bar, and a tab for each model."""
+"""The main window: a tab for each page, dropping files, and the status bar."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from PySide6.QtCore import QMimeData, QTimer
-from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QTabWidget
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QTabWidget
 
-from core.engine.toolchain import Toolchain
 from core.folders import copy_of_example
-from core.job import Job
 from core.settings import Settings
+from core.stored.layout import Layout
+from gui.context import Context, from_text, to_text
+from gui.device_picker import DevicePicker
 from gui.drop_area import DropArea
+from gui.job_slot import stop_jobs_of
+from gui.menus import FILE_FILTER, Menus, menu_text
+from gui.pages.page import Page
 from gui.theme import app_icon, apply_theme
-from gui.widgets import Line, column, frame, set_role
-from gui.worker import Worker
+from gui.widgets import column, frame, tooltip
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # pages are imported when first needed, so that the window appears at once
+    from gui.opener import Opener
+    from gui.pages.queue_page import QueuePage
     from gui.workspace import Workspace
 
-_MESSAGE_MS = 6000
+_MESSAGE_MS = 8000
 _MOST_TABS = 24
+
+Kind = TypeVar("Kind", bound=Page)
 
 
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
-        self.setWindowTitle("Enginesmith")
+        self.context = context = Context(self)
+        if context.layout.dark is not None:
+            apply_theme(context.layout.dark)
         self.setWindowIcon(app_icon())
         self.setAcceptDrops(True)
         self.resize(1280, 720)
-        self.toolchain: Toolchain | None = None
-        self.drop_area = DropArea(self.ask_for_models, self.open_example)
+        self.restoreGeometry(from_text(context.layout.geometry))
+        self.drop_area = DropArea(self.ask_for_models, self.open_example, self.show_history, self.open_models)
         self.tabs = QTabWidget()
         self.tabs.setTabBarAutoHide(True)
         self.tabs.setTabsClosable(True)
+        self.tabs.setMovable(True)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.drop_area)
+        self._stack.addWidget(self.tabs)
+        self.setCentralWidget(frame(column(self._stack), margin=12))
+        self.device_picker = DevicePicker(context)
+        self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().addPermanentWidget(self.device_picker)
+        self.menus = Menus(self)
+
         self.tabs.tabCloseRequested.connect(self._close_tab)
         self.tabs.currentChanged.connect(self._on_tab_change)
-        self._pages = QStackedWidget()
-        self._pages.addWidget(self.drop_area)
-        self._pages.addWidget(self.tabs)
-        self.setCentralWidget(frame(column(self._pages), margin=12))
-        self.machine = Line("Looking for TensorRT…", "muted")
-        self.machine.setContentsMargins(0, 2, 12, 2)
-        self.statusBar().setSizeGripEnabled(False)
-        self.statusBar().addPermanentWidget(self.machine)
-        self._make_menus()
+        context.announced.connect(self.announce)
+        context.files_wanted.connect(self.ask_for_models)
+        context.model_wanted.connect(self.open_model)
+        context.page_wanted.connect(self.show_page)
+        self._on_tab_change()
+        self.announce(context.layout_problem)
+        self._first_probe = QTimer(self)
+        self._first_probe.setSingleShot(True)
+        self._first_probe.timeout.connect(lambda: context.use_device(None))
+        self._first_probe.start()  # once the window is up
 
-        self._probe: Worker | None = Worker(Job("core.engine.client:probe_toolchain", Settings()), self)
-        self._probe.ended.connect(self._on_probe_end)
-        QTimer.singleShot(0, self._probe, self._probe.begin)  # once the window is up
+    @property
+    def page(self) -> Page | None:
+        return cast(Page | None, self.tabs.currentWidget())
+
+    @property
+    def pages(self) -> list[Page]:
+        return [cast(Page, self.tabs.widget(index)) for index in range(self.tabs.count())]
 
     @property
     def workspace(self) -> "Workspace | None":
-        return cast("Workspace | None", self.tabs.currentWidget())
+        """The current page, if it is a model's."""
+        from gui.workspace import Workspace
 
-    @property
-    def workspaces(self) -> "list[Workspace]":
-        return [cast("Workspace", self.tabs.widget(index)) for index in range(self.tabs.count())]
+        return self.page if isinstance(self.page, Workspace) else None
+
+    @functools.cached_property
+    def opener(self) -> "Opener":
+        from gui.opener import Opener
+
+        return Opener(self)
 
     def open_models(self, paths: Sequence[Path]) -> None:
-        """Each gets a tab, and is read when its tab is first shown."""
-        from gui.workspace import Workspace  # not needed for the window to appear
+        """Whatever was dropped, chosen or handed over: models, engines, other kinds of file, or folders."""
+        self.opener.open(paths)
 
-        if len(paths) + self.tabs.count() > _MOST_TABS:
-            self.announce(f"At most {_MOST_TABS} models can be open. For more, use enginesmith convert.")
-            return
-        opened = []
-        for path in dict.fromkeys(path.absolute() for path in paths):
-            workspace = next((known for known in self.workspaces if known.path == path), None)
-            if workspace is None:
-                workspace = Workspace(path, self.toolchain, self.ask_for_models)
-                workspace.log_pane.announced.connect(self.announce)
-                workspace.job_ended.connect(self._call_attention)
-                self.tabs.addTab(workspace, path.name.replace("&", "&&"))
-            elif not workspace.is_busy:
-                workspace.survey()  # the file may have changed
-            opened.append(workspace)
-        if opened:
-            self.tabs.setCurrentWidget(opened[0])
+    def open_model(self, path: Path, settings: Settings | None = None) -> None:
+        from gui.workspace import Workspace
+
+        workspace = self.show_page(Workspace(self.context, path), load=False)
+        if workspace and settings:
+            workspace.apply_settings(settings)
+        if workspace:
+            workspace.load()
+
+    def show_page(self, page: Kind, load: bool = True) -> Kind | None:
+        """Adds its tab, or shows the one that is there already. None if there is no room."""
+        known = next((other for other in self.pages if other.key == page.key), None)
+        if known or self.tabs.count() >= _MOST_TABS:
+            page.deleteLater()
+            if not known:
+                self.announce(f"At most {_MOST_TABS} tabs can be open. Close one first.")
+                return None
+            page = cast(Kind, known)
+        else:
+            self.tabs.setTabToolTip(self.tabs.addTab(page, menu_text(page.title)), tooltip(str(page.path or "")))
+        self.tabs.setCurrentWidget(page)
+        if load:
+            page.load()
+        return page
+
+    def show_queue(self) -> "QueuePage | None":
+        from gui.pages.queue_page import QueuePage
+
+        return self.show_page(QueuePage(self.context))
+
+    def show_history(self) -> None:
+        from gui.pages.history_page import HistoryPage
+
+        self.show_page(HistoryPage(self.context))
+
+    def close_page(self) -> None:
+        self._close_tab(self.tabs.currentIndex())
 
     def ask_for_models(self) -> None:
-        start = str(self.workspace.path.parent) if self.workspace else ""
-        names, _ = QFileDialog.getOpenFileNames(
-            self, "Open a model", start, "Models (*.onnx *.ONNX *.pb *.h5 *.keras);;All files (*)"
-        )
+        names, _ = QFileDialog.getOpenFileNames(self, "Open models or engines", self._last_folder(), FILE_FILTER)
         self.open_models([Path(name) for name in names])
 
+    def ask_for_folder(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, "Open a folder of models", self._last_folder()):
+            self.open_models([Path(name)])
+
     def open_example(self) -> None:
-        self.open_models([copy_of_example()])
+        self.open_model(copy_of_example())
+
+    def clear_recent(self) -> None:
+        self._remember(recent=())
+        self._on_tab_change()
+
+    def set_theme(self, dark: bool | None) -> None:
+        apply_theme(dark)
+        self._remember(dark=dark)
 
     def announce(self, text: str) -> None:
         self.statusBar().showMessage(text, _MESSAGE_MS)
@@ -108,76 +168,46 @@ class MainWindow(QMainWindow):
         self.open_models(_dropped_files(event.mimeData()))
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_stop(self.workspaces):
+        if not self._may_stop(self.pages):
             event.ignore()
             return
+        self._remember(geometry=to_text(self.saveGeometry()), splitters=dict(self.context.layout.splitters))
         self.stop_jobs()
         event.accept()
 
     def stop_jobs(self) -> None:
-        for workspace in self.workspaces:
-            workspace.stop()
-        if self._probe:
-            self._probe.abandon()
-            self._probe = None
+        self._first_probe.stop()
+        stop_jobs_of(self)
+        self.context.finish_saving()
 
-    def _make_menus(self) -> None:
-        def on_workspace(method: str) -> Callable[[], None]:
-            return lambda: getattr(self.workspace, method)() if self.workspace else None
+    def _remember(self, **values: Any) -> None:
+        def change(layout: Layout) -> None:
+            vars(layout).update(values)
 
-        file, build, view = (self.menuBar().addMenu(title) for title in ("&File", "&Build", "&View"))
-        file.addAction("&Open…", QKeySequence.StandardKey.Open, self.ask_for_models)
-        file.addAction("Open the &example", self.open_example)
-        file.addAction("&Save repaired ONNX…", QKeySequence.StandardKey.Save, on_workspace("ask_to_save_repaired"))
-        file.addAction("&Close model", QKeySequence("Ctrl+W"), lambda: self._close_tab(self.tabs.currentIndex()))
-        file.addSeparator()
-        file.addAction("&Quit", QKeySequence("Ctrl+Q"), self.close)
-        build.addAction("&Build engine", QKeySequence("Ctrl+B"), on_workspace("build"))
-        build.addAction("&Settings…", QKeySequence("Ctrl+,"), on_workspace("edit_settings"))
-        build.addAction("&Cancel", QKeySequence("Ctrl+."), on_workspace("cancel"))
-        self._build_menu = build
-        build.setEnabled(False)
-        themes = QActionGroup(self)
-        for title, dark in (("Follow the &desktop", None), ("&Light", False), ("Dar&k", True)):
-            action = themes.addAction(title)
-            action.triggered.connect(lambda _=False, dark=dark: apply_theme(dark))
-            action.setCheckable(True)
-            action.setChecked(dark is None)
-        view.addActions(themes.actions())
+        self.context.remember(change)
 
-    def _on_probe_end(self, outcome: Any) -> None:
-        self._probe = None
-        if not isinstance(outcome, Toolchain):
-            self.machine.setText(str(outcome))
-            set_role(self.machine, "bad")
-            return
-        self.toolchain = outcome
-        self.machine.setText(f"{outcome.gpu.name if outcome.gpu else 'No NVIDIA GPU'} · {outcome.name}")
-        for workspace in self.workspaces:
-            workspace.set_toolchain(outcome)
+    def _last_folder(self) -> str:
+        return next((str(path.parent) for path in self.context.layout.recent), "")
 
     def _on_tab_change(self) -> None:
-        workspace = self.workspace
-        self._pages.setCurrentWidget(self.tabs if workspace else self.drop_area)
-        self._build_menu.setEnabled(workspace is not None)
-        self.setWindowTitle(f"{workspace.path.name} – Enginesmith" if workspace else "Enginesmith")
-        if workspace and workspace.outcome is None and not workspace.is_busy:
-            workspace.survey()
+        page = self.page
+        self._stack.setCurrentWidget(self.tabs if page else self.drop_area)
+        self.setWindowTitle(f"{page.title} – Enginesmith" if page else "Enginesmith")
+        self.menus.follow_page()
+        if not page:
+            self.drop_area.show_recent(self.context.layout.recent)
 
     def _close_tab(self, index: int) -> None:
-        if index >= 0 and self._may_stop([workspace := self.workspaces[index]]):
-            workspace.stop()
-            self.tabs.removeTab(index)
-            workspace.deleteLater()
+        if index >= 0 and self._may_stop([page := self.pages[index]]):
+            stop_jobs_of(page)
+            self.tabs.removeTab(self.tabs.indexOf(page))
+            page.deleteLater()
 
-    def _may_stop(self, workspaces: "Sequence[Workspace]") -> bool:
-        if not any(workspace.is_building for workspace in workspaces):
+    def _may_stop(self, pages: Sequence[Page]) -> bool:
+        if not any(page.is_building for page in pages):
             return True
         answer = QMessageBox.question(self, "Enginesmith", "An engine is still being built. Stop building it?")
         return answer == QMessageBox.StandardButton.Yes
-
-    def _call_attention(self) -> None:
-        QApplication.alert(self)
 
 
 def _dropped_files(data: QMimeData) -> list[Path]:

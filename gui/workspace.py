@@ -1,71 +1,69 @@
 """The page for one model: its tree, its log, and the panel that follows its jobs."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFileDialog, QScrollArea, QSplitter, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QFileDialog
 
-from core.engine.toolchain import Toolchain
-from core.errors import Cancelled, Failure
-from core.events import Diagnosed, Event, LogLine, Note, Outlined, Progress, Severity, ShapesChosen, Stage, StageStarted
+from core.batch.jobs import BuildJob
+from core.command_line import convert_command, trtexec_commands
+from core.events import Diagnosed, Event, Outlined, ShapesChosen, Stage
 from core.job import Job
 from core.model.outline import ModelOutline
 from core.repair.findings import Diagnosis
-from core.repair.targets import all_targets
+from core.repair.targets import all_targets, find_target, target_of
 from core.results import Conversion, Fix, Survey
 from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange
 from core.tensorflow.environment import TensorFlowMissing
 from gui import report_views
+from gui.context import Context
+from gui.export_dialog import ExportDialog
 from gui.findings_view import findings_section
-from gui.log_pane import LogPane
 from gui.model_pane import ModelPane
-from gui.progress_view import ProgressView
+from gui.pages.job_page import JobPage
 from gui.settings_dialog import SettingsDialog
-from gui.widgets import STRETCH, Line, Part, button, choice, column, frame, furnish, row
-from gui.worker import Worker
+from gui.widgets import STRETCH, Line, Part, button, choice
 
 _SURVEY_STAGES = (Stage.LOAD, Stage.SHAPES, Stage.REPAIR)
 
 
-class Workspace(QWidget):
-    job_ended = Signal(object)
+class Workspace(JobPage):
+    path: Path
 
-    def __init__(self, path: Path, toolchain: Toolchain | None, open_another: Callable[[], None]) -> None:
-        super().__init__()
-        self.path = path
-        self.settings = Settings()
+    def __init__(self, context: Context, path: Path) -> None:
+        super().__init__(context, path.name, path)
+        self.settings = Settings(host=context.host)
         self.outline: ModelOutline | None = None
-        self.outcome: Survey | Fix | Conversion | Failure | None = None
-        self.is_building = False
-        self.progress: ProgressView | None = None
-        self._toolchain = toolchain
         self._ranges: tuple[InputRange, ...] = ()
         self._diagnosis: Diagnosis | None = None
-        self._worker: Worker | None = None
+        self._was_build = False
 
-        self.model_pane, self.log_pane = ModelPane(), LogPane()
-        self._summary = Line(role="muted")
-        self.panel = QScrollArea()
-        self.panel.setWidgetResizable(True)
-        self.panel.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.model_pane = ModelPane()
+        self.export_button = button("Export…", self.export)
         self.settings_button = button("Settings…", self.edit_settings)
         self.build_button = button("Build engine", self.build, "primary")
-        self.cancel_button = button("Cancel", self.cancel)
-        self._lay_out(button("Open…", open_another))
-        self._update_buttons()
+        self.build_button.setMinimumWidth(140)
+        body = context.splitter("model", Qt.Orientation.Horizontal, {self.model_pane: 390, self.panel_over_log(): 860})
+        open_button = button("Open…", context.files_wanted.emit)
+        self.lay_out([open_button, self.export_button, self.settings_button, self.build_button, self.cancel_button], body)
+        self.update_buttons()
+        context.device_changed.connect(self._follow_device)
+        self.job_ended.connect(self._after_job)
 
     @property
-    def is_busy(self) -> bool:
-        return self._worker is not None
+    def is_building(self) -> bool:  # type: ignore[override]
+        return self._was_build and self.is_busy
 
-    def set_toolchain(self, toolchain: Toolchain) -> None:
-        self._toolchain = toolchain
-        if isinstance(self.outcome, Survey):
-            self._show_outcome()
+    @property
+    def engine(self) -> Path | None:
+        return self.outcome.engine if isinstance(self.outcome, Conversion) else None
+
+    def load(self) -> None:
+        if not self.is_busy:
+            self.survey()
 
     def survey(self) -> None:
         self._start(Job("core.survey:survey_model", self.path, self.settings), _SURVEY_STAGES)
@@ -73,7 +71,7 @@ class Workspace(QWidget):
     def build(self) -> None:
         if self.build_button.isEnabled():
             self.log_pane.clear()
-            self._start(Job("core.pipeline:convert", self.path, self.settings), tuple(Stage), is_building=True)
+            self._start(BuildJob(self.path, self.settings), tuple(Stage))
 
     def save_repaired(self, destination: Path) -> None:
         settings = dataclasses.replace(self.settings, precision=Precision.AUTO)
@@ -85,147 +83,127 @@ class Workspace(QWidget):
             if name := QFileDialog.getSaveFileName(self, "Save repaired ONNX", start, "Models (*.onnx)")[0]:
                 self.save_repaired(Path(name))
 
-    def cancel(self) -> None:
-        if self._worker:
-            self.cancel_button.setEnabled(False)
-            self._worker.cancel()
+    def export(self) -> None:
+        if self.engine:
+            ExportDialog(self, self.engine).open()
+        else:
+            self.context.announced.emit("Build the engine first.")
 
-    def stop(self) -> None:
-        """Ends any job without showing its outcome."""
-        if self._worker:
-            self._worker.abandon()
-            self._worker, self.is_building = None, False
+    def edit_settings(self) -> SettingsDialog | None:
+        if not self.outline or self.is_busy:
+            return None
+        dialog = SettingsDialog(self, self.outline, self._ranges, self.settings, self.context.toolchain)
+        dialog.accepted.connect(lambda: self.apply_settings(dialog.settings))
+        dialog.open()
+        return dialog
 
-    def edit_settings(self) -> None:
-        if self.outline and not self.is_busy:
-            dialog = SettingsDialog(self, self.outline, self._ranges, self.settings, self._toolchain)
-            dialog.accepted.connect(lambda: self.apply_settings(dialog.settings))
-            dialog.finished.connect(dialog.deleteLater)
-            dialog.open()
+    def paste_trtexec(self) -> None:
+        if dialog := self.edit_settings():
+            dialog.paste_trtexec()
+
+    def copy_command(self) -> None:
+        QApplication.clipboard().setText(convert_command(self.path, self.settings))
+        self.context.announced.emit("Copied the command.")
+
+    def copy_trtexec(self) -> None:
+        settings, toolchain = self.settings, self.context.toolchain
+        target = find_target(settings.target) if settings.target else target_of(toolchain) if toolchain else None
+        if not (self.outline and self._diagnosis and target):
+            self.context.announced.emit("trtexec's flags depend on the model and the TensorRT, and one is not known yet.")
+            return
+        if isinstance(self.outcome, Conversion) and self.engine:
+            settings = dataclasses.replace(settings, precision=self.outcome.record.precision)
+        inputs = self.outline.graph.inputs
+        text, caveat = trtexec_commands(self.path, settings, inputs, self._ranges, self._diagnosis, target)
+        QApplication.clipboard().setText(text)
+        self.context.announced.emit(f"Copied. {caveat}")
+
+    def change_settings(self, **changes: object) -> None:
+        self.apply_settings(dataclasses.replace(self.settings, **changes))  # type: ignore[arg-type]
 
     def apply_settings(self, settings: Settings) -> None:
+        """A build that is running goes on with those that it started with."""
+        settings = dataclasses.replace(settings, host=self.context.host)
         if settings != self.settings:
             self.settings = settings
-            self.survey()
+            if not self.is_building:
+                self.survey()
 
-    def _lay_out(self, open_button: QWidget) -> None:
-        title = column(Line(self.path.name, "heading"), self._summary, spacing=0)
-        header = row(title, open_button, self.settings_button, self.build_button, self.cancel_button)
-        header.setStretch(0, 1)
-        for widget in (self.build_button, self.cancel_button):
-            widget.setMinimumWidth(140)
-        right = _splitter(Qt.Orientation.Vertical, frame(column(self.panel), "card", 2), self.log_pane, [450, 135])
-        body = _splitter(Qt.Orientation.Horizontal, self.model_pane, right, [390, 860])
-        furnish(self, layout := column(header, body, spacing=10), margin=0)
-        layout.setStretch(1, 1)
-
-    def _start(self, job: Job, stages: Sequence[Stage], is_building: bool = False) -> None:
-        self.stop()
-        self.outcome, self._diagnosis, self.is_building = None, None, is_building
-        self.progress = ProgressView(stages)
-        self._show(self.progress, *report_views.shapes_section(self._ranges if is_building else (), None))
-        self._worker = worker = Worker(job, self)
-        worker.logged.connect(self.log_pane.append)
-        worker.reported.connect(self._on_event)
-        worker.ended.connect(self._on_end)
-        worker.begin()
-        self._update_buttons()
-
-    def _on_event(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
+        super().on_event(event)
         match event:
-            case StageStarted() if self.progress:
-                self.progress.start_stage(event)
-                self._log(Severity.INFO, f"{event}…")
-            case Progress() if self.progress:
-                self.progress.advance(event)
-            case Note(text, important):
-                self._log(Severity.WARNING if important else Severity.INFO, text)
             case ShapesChosen(ranges):
                 self._ranges = ranges
             case Diagnosed(diagnosis):
                 self._diagnosis = diagnosis
             case Outlined(outline) if outline != self.outline:
                 self.outline = outline
-                self._summary.setText(outline.summary)
+                self.subtitle.setText(outline.summary)
                 self.model_pane.show_outline(outline)
 
-    def _on_end(self, outcome: Any) -> None:
-        self._worker, self.outcome = None, outcome
+    def show_outcome(self) -> None:
+        outcome = self.outcome
+        plan = [*report_views.shapes_section(self._ranges, self._edit_shapes), *self._repairs()]
         if outcome is None:  # TensorFlow has been installed
             self.survey()
-            return
-        if isinstance(outcome, Failure):
-            self._log(Severity.INFO if isinstance(outcome, Cancelled) else Severity.ERROR, str(outcome))
-        self._show_outcome()
-        self.progress, self.is_building = None, False
-        self._update_buttons()
-        self.job_ended.emit(outcome)
-
-    def _show_outcome(self) -> None:
-        outcome = self.outcome
-        plan = [*report_views.shapes_section(self._ranges, self.edit_settings), *self._repairs()]
-        if isinstance(outcome, Survey):
-            cannot_run = self._toolchain.cannot_run if self._toolchain else ""
-            self._show(report_views.ready_banner(self.settings, outcome, cannot_run), *plan)
+        elif isinstance(outcome, Survey):
+            cannot_run = self.context.toolchain.cannot_run if self.context.toolchain else ""
+            samples = [Line(f"Samples: {self.settings.samples}", "muted")] if self.settings.samples else []
+            self.panel.present(report_views.ready_banner(self.settings, outcome, cannot_run), *samples, *plan)
         elif isinstance(outcome, Fix):
-            self._show(report_views.fix_banner(outcome), *plan)
+            self.panel.present(report_views.fix_banner(outcome), *plan)
         elif isinstance(outcome, Conversion):
-            is_wrong = outcome.engine is None
-            self._show(*report_views.result_sections(outcome), *self._repairs() * is_wrong)
+            self.panel.present(*report_views.result_sections(outcome), *self._repairs() * (outcome.engine is None))
         elif isinstance(outcome, TensorFlowMissing):
             install = Job("core.tensorflow.environment:install")
-            self._show(report_views.install_banner(outcome, lambda: self._start(install, (Stage.LOAD,))))
-        elif outcome:
-            heading = (
-                "No engine was built"
-                if self.is_building
-                else "That did not work"
-                if self.outline
-                else "This file cannot be used"
-            )
-            self._show(
-                report_views.failure_banner(outcome, heading, self.model_pane.reveal if self.outline else None), *plan
-            )
+            self.panel.present(report_views.install_banner(outcome, lambda: self._start(install, (Stage.LOAD,))))
+        else:
+            heading = "That did not work" if self.outline else "This file cannot be used"
+            reveal = self.model_pane.reveal if self.outline else None
+            failure = report_views.failure_banner(outcome, "No engine was built" if self._was_build else heading, reveal)
+            self.panel.present(failure, *plan)
+
+    def update_buttons(self) -> None:
+        super().update_buttons()
+        is_ready = self.outline is not None and not self.is_busy
+        self.export_button.setVisible(self.engine is not None)
+        self.settings_button.setEnabled(is_ready)
+        self.build_button.setEnabled(is_ready and not (self._diagnosis and self._diagnosis.blockers))
+        self.build_button.setText("Build again" if isinstance(self.outcome, Conversion) else "Build engine")
+        self.build_button.setVisible(not self.is_busy)
+        if is_ready and self.isVisible():
+            self.build_button.setFocus()
+
+    def _start(self, job: Job, stages: Sequence[Stage]) -> None:
+        self._diagnosis, self._was_build = None, isinstance(job, BuildJob)
+        self.start(job, stages, *report_views.shapes_section(self._ranges if self._was_build else (), None))
+
+    def _after_job(self) -> None:
+        if self._was_build:
+            self.context.history_changed.emit()
+            QApplication.alert(self.window())
+
+    def _follow_device(self) -> None:
+        if self.settings.host == self.context.host:
+            if isinstance(self.outcome, Survey):
+                self.show_outcome()
+        elif isinstance(self.outcome, Conversion):  # a result stays until the next build
+            self.settings = dataclasses.replace(self.settings, host=self.context.host)
+        else:
+            self.apply_settings(self.settings)
+
+    def _edit_shapes(self) -> None:
+        self.edit_settings()
 
     def _repairs(self) -> list[Part]:
         if not self.outline:
             return []
         known = {target.full_name: key for key, target in all_targets().items()}
         self.target_box = box = choice({"The TensorRT in use": None, **known}, self.settings.target)
-        box.activated.connect(lambda: self.apply_settings(dataclasses.replace(self.settings, target=box.currentData())))
+        box.activated.connect(lambda: self.change_settings(target=box.currentData()))
         tools = [box, STRETCH, button("Save repaired ONNX…", self.ask_to_save_repaired, "small")]
         return [findings_section(self._diagnosis, self.model_pane.reveal, self._switch_repair, tools)]
 
     def _switch_repair(self, code: str, is_on: bool) -> None:
         skip = set(self.settings.skip) - {code} if is_on else {*self.settings.skip, code}
-        self.apply_settings(dataclasses.replace(self.settings, skip=tuple(sorted(skip))))
-
-    def _show(self, *parts: Part) -> None:
-        if old := self.panel.takeWidget():
-            old.setParent(self)  # its own button may be what asked for this change
-            old.hide()
-            old.deleteLater()
-        self.panel.setWidget(frame(column(*parts, STRETCH, spacing=12)))
-
-    def _log(self, severity: Severity, text: str) -> None:
-        self.log_pane.append([LogLine(severity, text)])
-
-    def _update_buttons(self) -> None:
-        is_ready = self.outline is not None and not self.is_busy
-        self.settings_button.setEnabled(is_ready)
-        self.build_button.setEnabled(is_ready and not (self._diagnosis and self._diagnosis.blockers))
-        self.build_button.setText("Build again" if isinstance(self.outcome, Conversion) else "Build engine")
-        self.build_button.setVisible(not self.is_busy)
-        self.cancel_button.setVisible(self.is_busy)
-        self.cancel_button.setEnabled(self.is_busy)
-        if is_ready:
-            self.build_button.setFocus()
-
-
-def _splitter(orientation: Qt.Orientation, first: QWidget, second: QWidget, sizes: list[int]) -> QSplitter:
-    splitter = QSplitter(orientation)
-    splitter.addWidget(first)
-    splitter.addWidget(second)
-    splitter.setHandleWidth(8)
-    splitter.setSizes(sizes)
-    return splitter
+        self.change_settings(skip=tuple(sorted(skip)))

@@ -1,7 +1,8 @@
 """Uses the window as a person would."""
 
 from PySide6.QtCore import QMimeData, QPoint, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from gui.settings_dialog import SettingsDialog
@@ -17,11 +18,11 @@ class Driver:
         self.window = MainWindow()
         qtbot.addWidget(self.window, before_close_func=MainWindow.stop_jobs)
         self.window.show()
-        self.wait_until(lambda: self.window.toolchain is not None)
+        self.wait_until(lambda: self.window.context.toolchain is not None)
 
     @property
     def page(self):
-        return self.window.workspace
+        return self.window.page
 
     def wait_until(self, condition):
         self.qtbot.waitUntil(condition, timeout=self._patience)
@@ -59,7 +60,20 @@ class Driver:
 
     def open_settings(self):
         self.click(self.page.settings_button)
-        return next(dialog for dialog in self.page.findChildren(SettingsDialog) if dialog.isVisible())
+        return self.dialog(SettingsDialog)
+
+    def dialog(self, kind):
+        self.wait_until(lambda: any(dialog.isVisible() for dialog in self.page.findChildren(kind)))
+        return next(dialog for dialog in self.page.findChildren(kind) if dialog.isVisible())
+
+    def press(self, keys):
+        self.window.activateWindow()
+        self.wait_until(self.window.isActiveWindow)
+        QTest.keySequence(self.window, QKeySequence(keys))
 
     def panel_text(self):
-        return "\n".join(label.text() for label in self.page.panel.widget().findChildren(QLabel))
+        return text_of(self.page.panel.widget())
+
+
+def text_of(widget):
+    return "\n".join(label.text() for label in widget.findChildren(QLabel))

@@ -9,7 +9,7 @@ from core.verify.verdict import Status
 
 Outcome = Conversion | Failure
 
-_WORDS = {
+VERDICT_WORDS = {
     Status.VERIFIED: ("Verified", "good"),
     Status.WRONG: ("Wrong answers", "bad"),
     Status.NOT_RUN: ("Built, not run", "warning"),
@@ -31,7 +31,7 @@ def brief_of(outcome: Outcome) -> Brief:
     record = outcome.record
     facts = [record.precision.label, *([format_ms(record.timings.median_ms)] if record.timings else [])]
     detail = " · ".join([*facts, outcome.engine.name]) if outcome.engine else record.verdict.reason
-    return Brief(*_WORDS[record.verdict.status], detail)
+    return Brief(*VERDICT_WORDS[record.verdict.status], detail)
 
 
 def device_name(host: str | None) -> str:

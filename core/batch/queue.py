@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -70,45 +71,51 @@ class Queue:
         settings = dataclasses.replace(settings, host=None)
         if settings != self.settings[model]:
             self.settings[model] = settings
-            self.reset(run for run in self._runs.values() if run.model == model)
-
-    def reset(self, runs: Iterable[Run]) -> None:
-        for run in runs:
-            if not run.activity:
+            for run in (run for run in self._runs.values() if run.model == model):
                 run.outcome = run.entry = run.output = None
 
-    def resume(self) -> None:
-        """What was cancelled waits again; if nothing then waits, what gave no engine; failing that, everything."""
+    def to_resume(self) -> tuple[str, list[Run]]:
+        """What starting the queue would build: in words, and the runs."""
         runs = self.runs
-        self.reset(run for run in runs if isinstance(run.outcome, Cancelled))
-        for again in ([run for run in runs if not (isinstance(run.outcome, Conversion) and run.outcome.engine)], runs):
-            if not any(run.is_waiting for run in runs):
-                self.reset(again)
+        if left := [run for run in runs if run.is_waiting or isinstance(run.outcome, Cancelled)]:
+            return "Build all" if left == runs else "Build the rest", left
+        failed = [run for run in runs if not (isinstance(run.outcome, Conversion) and run.outcome.engine)]
+        return ("Retry failed", failed) if failed else ("Build all again" if runs else "Build all", runs)
+
+    def resume(self) -> None:
+        for run in self.to_resume()[1]:
+            run.outcome = run.entry = None
+
+    def settings_of(self, run: Run) -> Settings:
+        run.output = run.output or self._output_for(run)
+        return dataclasses.replace(self.settings[run.model], host=run.host, output=run.output)
 
     def start_next(self) -> tuple[Run, Settings] | None:
         """The first run whose machine is free."""
         runs = self.runs
         busy = {run.host for run in runs if run.activity}
-        for run in (run for run in runs if run.is_waiting and run.host not in busy):
-            run.activity, run.output = "Starting", self._output_for(run)
-            return run, dataclasses.replace(self.settings[run.model], host=run.host, output=run.output)
-        return None
+        run = next((run for run in runs if run.is_waiting and run.host not in busy), None)
+        if not run:
+            return None
+        run.activity, run.output = "Starting", None  # a file may have appeared since it was last named
+        return run, self.settings_of(run)
 
     def _output_for(self, run: Run) -> Path:
         """No run gets another's file, as net.onnx and net.pb, or one model on two boards, otherwise would."""
         chosen = self.settings[run.model].output
         board = "." + re.sub(r"[^\w.-]+", "-", run.host) if run.host else ""
-        taken = {other.output.resolve() for other in self._runs.values() if other.output}
+        taken = {other.output for other in self._runs.values()}
 
         def numbered(count: int) -> Path:
             mark = board + (f"-{count}" if count > 1 else "")
             if not chosen:
-                return default_engine_path(run.model.with_name(f"{run.model.stem}{mark}.onnx"))
+                return default_engine_path(run.model.parent / f"{run.model.stem}{mark}.onnx")
             if count > 1:
                 return default_engine_path(chosen.with_name(f"{chosen.stem}{mark}.onnx"))
             return chosen.with_name(f"{chosen.stem}{mark}{chosen.suffix}")
 
-        return next(path for path in map(numbered, itertools.count(1)) if path.resolve() not in taken)
+        paths = (Path(os.path.realpath(path.parent), path.name) for path in map(numbered, itertools.count(1)))
+        return next(path for path in paths if path not in taken)
 
 
 def distinct_names(paths: Iterable[Path]) -> dict[Path, str]:

@@ -1,7 +1,7 @@
 """What the window remembers about itself."""
 
 import contextlib
-import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,20 +34,17 @@ def read_layout() -> tuple[Layout, str]:
         return Layout(), "" if is_first_run else f"{failure.cause} The window has its usual layout."
 
 
-def save_layout(layout: Layout, known: Layout) -> None:
-    """`known` is what this window last read or saved: recent files that another has added since then are kept."""
+def change_layout(change: Callable[[Layout], None]) -> None:
+    """Applies it to what is stored now, which keeps what another window has added."""
     try:
-        stored = documents.read(_file(), Layout)
+        layout = documents.read(_file(), Layout)
     except documents.NewerFormat:
         return
     except Refused:
-        stored = known
-    merged = dataclasses.replace(layout, recent=stored.recent, hosts=tuple(dict.fromkeys(layout.hosts + stored.hosts)))
-    if layout.recent != known.recent:
-        merged.recent = layout.recent
-        merged.add_recent(*layout.recent[:1], *(path for path in stored.recent if path not in known.recent))
+        layout = Layout()
+    change(layout)
     with contextlib.suppress(Failure):  # not worth interrupting anyone for
-        save_together({_file(): documents.encode(merged)})
+        save_together({_file(): documents.encode(layout)})
 
 
 def _file() -> Path:

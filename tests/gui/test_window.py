@@ -31,7 +31,7 @@ def job_process(user):
 
 
 def test_one_drop_and_one_click_make_an_engine(user, tmp_path, toolchain):
-    assert toolchain.name in user.window.machine.text()
+    assert toolchain.name in user.window.device_picker.machine.text()
     assert isinstance(user.open(models.save(models.convnet(), tmp_path, "Modèle final.ONNX")), Survey)
     assert "guess" in user.panel_text()
     result = user.build()
@@ -50,7 +50,7 @@ def test_the_example_builds(user):
 def test_settings_are_checked_while_typing_and_reach_the_engine(user, tmp_path, toolchain):
     user.open(models.save(models.token_model(), tmp_path))
     dialog = user.open_settings()
-    ids, mask = dialog.shapes.rows.values()
+    ids, mask = dialog.general.shapes.rows.values()
     for text, complaint in (("8x", "not a shape"), ("8x9x9", "2 dimensions"), ("8x9", "min ≤ opt ≤ max")):
         user.type(ids.fields[2], text)
         assert complaint in dialog.problem.text()
@@ -59,12 +59,12 @@ def test_settings_are_checked_while_typing_and_reach_the_engine(user, tmp_path, 
     assert mask.fields[2].text() == "8x300"
     assert mask.badge.isVisible() and not ids.badge.isVisible()
 
-    user.type(dialog.output, "model.onnx")
+    user.type(dialog.general.output, "model.onnx")
     assert "part of the model" in dialog.problem.text()
-    user.type(dialog.output, "out/fast.engine")
-    user.type(dialog.workspace, "300")
-    dialog.precision.setCurrentText("FP32")
-    assert dialog.device.isEnabled() == bool(toolchain.dla_cores)
+    user.type(dialog.general.output, "out/fast.engine")
+    user.type(dialog.advanced.workspace, "300")
+    dialog.general.precision.setCurrentText("FP32")
+    assert dialog.advanced.device.isEnabled() == bool(toolchain.dla_cores)
     assert toolchain.cannot_use_dla in "\n".join(label.text() for label in dialog.findChildren(QLabel))
     user.click(dialog.ok_button)
     user.wait_for_job()
@@ -134,12 +134,6 @@ def test_a_refused_node_is_shown_in_the_tree(user, tmp_path):
     user.qtbot.mouseClick(user.page.panel.widget().findChild(Card), Qt.LeftButton)
     assert user.page.model_pane.tree.currentIndex().data() == "decoder"
     assert "vendor.Decode" in user.page.model_pane.details.toPlainText()
-
-
-def test_several_files_get_a_tab_each(user, tmp_path):
-    user.drop(*(models.save(models.convnet(), tmp_path, name) for name in ("a.onnx", "b.onnx")))
-    user.window.tabs.setCurrentIndex(1)
-    assert user.wait_for_job().destination == tmp_path / "b.engine"
 
 
 def test_the_tree_groups_by_scope_and_searches(user, tmp_path):
