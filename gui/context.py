@@ -21,6 +21,7 @@ class Context(QObject):
     announced = Signal(str)
     device_changed = Signal()  # `host`, `toolchain` or `device_problem`
     history_changed = Signal()
+    settings_changed = Signal(object, object)  # a model and its settings, which its tab and the queue share
     files_wanted = Signal()
     model_wanted = Signal(object, object)  # a path, and its settings or None
     page_wanted = Signal(object)

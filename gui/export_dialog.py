@@ -49,7 +49,9 @@ class ExportDialog(QDialog):
         self.jobs.start(job, lambda outcome: self._show(outcome, folder))
 
     def _name_folder(self) -> None:
-        self.folder.field.setPlaceholderText(str(self._engine.parent / f"{self._engine.stem}-{self.kind.currentData()}"))
+        self.folder.field.setPlaceholderText(
+            str(self._engine.parent / f"{self._engine.stem}-{self.kind.currentData()}")
+        )
 
     def _show(self, outcome: Any, folder: Path) -> None:
         self.outcome = outcome

@@ -49,7 +49,7 @@ class JobSlot(QObject):
 
 
 def stop_jobs_of(owner: QObject) -> None:
-    slots = list(owner.findChildren(JobSlot))
+    slots: list[JobSlot] = list(owner.findChildren(JobSlot))
     for slot in slots:  # so that they wind down together
         slot.cancel()
     for slot in slots:

@@ -81,7 +81,9 @@ class Menus:
         for path in paths:
             self.recent.addAction(menu_text(str(path)), functools.partial(self._window.open_models, [path]))
         self.recent.addSeparator()
-        self.recent.addAction("Clear this list", self._window.clear_recent).setEnabled(bool(paths))
+        clear = self.recent.addAction("Clear this list")
+        clear.triggered.connect(self._window.clear_recent)
+        clear.setEnabled(bool(paths))
 
 
 def menu_text(text: str) -> str:

@@ -12,7 +12,7 @@ _SERVICE = "org.freedesktop.Notifications"
 def notify(widget: QWidget, title: str, text: str) -> None:
     """Through GLib's gdbus, which every Ubuntu desktop has; PySide cannot send the unsigned number that this takes."""
     QApplication.alert(widget.window())
-    values = ("Enginesmith", 0, "enginesmith", title, html.escape(text, quote=False), [], {}, -1)
+    values: tuple = ("Enginesmith", 0, "enginesmith", title, html.escape(text, quote=False), [], {}, -1)
     call = ["call", "--session", "-d", _SERVICE, "-o", "/org/freedesktop/Notifications", "-m", f"{_SERVICE}.Notify"]
     process = QProcess()
     process.setProgram("gdbus")

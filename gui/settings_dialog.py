@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QInputDialog, QMessageBox, QTabWidget, QWidget
@@ -14,14 +15,13 @@ from core.model.outline import ModelOutline
 from core.saving import check_engine_destination, default_engine_path
 from core.settings import Settings, check_settings
 from core.shapes.ranges import InputRange
-from core.stored.presets import Preset, delete_preset, read_presets, save_preset
+from core.stored.presets import DEFAULTS, Preset, delete_preset, read_presets, save_preset
 from core.units import count_of
 from gui.pages.page import Panel
 from gui.settings.fields import Form
 from gui.settings.forms import AdvancedForm, CameraForm, GeneralForm, SamplesForm
 from gui.widgets import STRETCH, Line, Part, button, column, furnish, grid, label, paragraph, row
 
-_DEFAULTS = Preset("Default settings", Settings())
 _MOST_FLAGS = 100
 
 
@@ -109,7 +109,8 @@ class SettingsDialog(QDialog):
         self.report.show()
 
     def _validate(self) -> None:
-        problems, values = [], {}
+        problems: list[Exception] = []
+        values: dict[str, Any] = {}
         for index, (title, tab) in enumerate(self._forms.items()):
             try:
                 values |= tab.read()
@@ -138,7 +139,7 @@ class SettingsDialog(QDialog):
 
     def _list_presets(self, chosen: Preset | None = None) -> None:
         stored, problems = read_presets()
-        self._presets = [_DEFAULTS, *stored]
+        self._presets = [DEFAULTS, *stored]
         self.preset.clear()
         self.preset.addItems([preset.name for preset in self._presets])
         self.preset.setCurrentIndex(self._presets.index(chosen) if chosen in self._presets else -1)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from core.batch.jobs import BuildJob
 from core.command_line import convert_command, trtexec_commands
+from core.errors import MissingRequirement
 from core.events import Diagnosed, Event, Outlined, ShapesChosen, Stage
 from core.job import Job
 from core.model.outline import ModelOutline
@@ -25,7 +26,7 @@ from gui.findings_view import findings_section
 from gui.model_pane import ModelPane
 from gui.pages.job_page import JobPage
 from gui.settings_dialog import SettingsDialog
-from gui.widgets import STRETCH, Line, Part, button, choice
+from gui.widgets import STRETCH, Line, Part, button, choice, row
 
 _SURVEY_STAGES = (Stage.LOAD, Stage.SHAPES, Stage.REPAIR)
 
@@ -48,9 +49,12 @@ class Workspace(JobPage):
         self.build_button.setMinimumWidth(140)
         body = context.splitter("model", Qt.Orientation.Horizontal, {self.model_pane: 390, self.panel_over_log(): 860})
         open_button = button("Open…", context.files_wanted.emit)
-        self.lay_out([open_button, self.export_button, self.settings_button, self.build_button, self.cancel_button], body)
+        self.lay_out(
+            [open_button, self.export_button, self.settings_button, self.build_button, self.cancel_button], body
+        )
         self.update_buttons()
         context.device_changed.connect(self._follow_device)
+        context.settings_changed.connect(self._adopt)
         self.job_ended.connect(self._after_job)
 
     @property
@@ -109,7 +113,9 @@ class Workspace(JobPage):
         settings, toolchain = self.settings, self.context.toolchain
         target = find_target(settings.target) if settings.target else target_of(toolchain) if toolchain else None
         if not (self.outline and self._diagnosis and target):
-            self.context.announced.emit("trtexec's flags depend on the model and the TensorRT, and one is not known yet.")
+            self.context.announced.emit(
+                "trtexec's flags depend on the model and the TensorRT, and one is not known yet."
+            )
             return
         if isinstance(self.outcome, Conversion) and self.engine:
             settings = dataclasses.replace(settings, precision=self.outcome.record.precision)
@@ -122,12 +128,7 @@ class Workspace(JobPage):
         self.apply_settings(dataclasses.replace(self.settings, **changes))  # type: ignore[arg-type]
 
     def apply_settings(self, settings: Settings) -> None:
-        """A build that is running goes on with those that it started with."""
-        settings = dataclasses.replace(settings, host=self.context.host)
-        if settings != self.settings:
-            self.settings = settings
-            if not self.is_building:
-                self.survey()
+        self.context.settings_changed.emit(self.path, settings)
 
     def on_event(self, event: Event) -> None:
         super().on_event(event)
@@ -158,9 +159,15 @@ class Workspace(JobPage):
             install = Job("core.tensorflow.environment:install")
             self.panel.present(report_views.install_banner(outcome, lambda: self._start(install, (Stage.LOAD,))))
         else:
-            heading = "That did not work" if self.outline else "This file cannot be used"
+            is_plain = self.settings == Settings(host=self.context.host)
+            is_the_file = not self.outline and is_plain and not isinstance(outcome, MissingRequirement)
+            heading = "This file cannot be used" if is_the_file else "That did not work"
+            if not self.outline and not is_plain:  # the dialog needs the model's inputs, so it cannot help
+                plan = [row(button("Use the default settings", lambda: self.apply_settings(Settings())), STRETCH)]
             reveal = self.model_pane.reveal if self.outline else None
-            failure = report_views.failure_banner(outcome, "No engine was built" if self._was_build else heading, reveal)
+            failure = report_views.failure_banner(
+                outcome, "No engine was built" if self._was_build else heading, reveal
+            )
             self.panel.present(failure, *plan)
 
     def update_buttons(self) -> None:
@@ -178,6 +185,14 @@ class Workspace(JobPage):
         self._diagnosis, self._was_build = None, isinstance(job, BuildJob)
         self.start(job, stages, *report_views.shapes_section(self._ranges if self._was_build else (), None))
 
+    def _adopt(self, model: Path, settings: Settings) -> None:
+        """A build that is running goes on with those that it started with."""
+        settings = dataclasses.replace(settings, host=self.context.host)
+        if model == self.path and settings != self.settings:
+            self.settings = settings
+            if not self.is_building:
+                self.survey()
+
     def _after_job(self) -> None:
         if self._was_build:
             self.context.history_changed.emit()
@@ -190,7 +205,7 @@ class Workspace(JobPage):
         elif isinstance(self.outcome, Conversion):  # a result stays until the next build
             self.settings = dataclasses.replace(self.settings, host=self.context.host)
         else:
-            self.apply_settings(self.settings)
+            self._adopt(self.path, self.settings)
 
     def _edit_shapes(self) -> None:
         self.edit_settings()

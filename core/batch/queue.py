@@ -123,7 +123,7 @@ def distinct_names(paths: Iterable[Path]) -> dict[Path, str]:
     namesakes = collections.defaultdict(set)
     for path in paths:
         namesakes[path.name].add(path)
-    names = {}
+    names: dict[Path, str] = {}
     for group in namesakes.values():
         depth = next(n for n in itertools.count(1) if len({path.parts[-n:] for path in group}) == len(group))
         names |= {path: str(Path(*path.parts[-depth:])) for path in group}

@@ -48,7 +48,9 @@ def read_trtexec_line(text: str, settings: Settings, model: Path, inputs: Collec
         except UsageError as error:
             unused[word] = error.cause
     used = tuple(word for word in words if word not in unused)
-    return PastedLine(reader.applied_to(settings), used, tuple((word, unused[word]) for word in words if word in unused))
+    return PastedLine(
+        reader.applied_to(settings), used, tuple((word, unused[word]) for word in words if word in unused)
+    )
 
 
 def beside(model: Path, text: str) -> Path:
@@ -110,8 +112,8 @@ class _Reader:
             requests[name] = ShapeRequest(name, Range(given.get("minshapes", best), best, given.get("maxshapes", best)))
         # With no flag trtexec builds in FP32, except for a DLA, which cannot run that.
         precision = Precision.FP16 if "dla_core" in self._changes else Precision.FP32
-        changes = {"precision": precision, "dla_core": None, "shapes": tuple(requests.values())} | self._changes
-        return dataclasses.replace(settings, **changes)
+        settings = dataclasses.replace(settings, precision=precision, dla_core=None, shapes=tuple(requests.values()))
+        return dataclasses.replace(settings, **self._changes)
 
     def _take_shapes(self, flag: str, value: str) -> None:
         entries = [entry.rpartition(":") for entry in value.split(",")]

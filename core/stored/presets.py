@@ -25,6 +25,9 @@ class Preset:
         return dataclasses.replace(self.settings, **{name: getattr(settings, name) for name in _LEFT_ALONE})
 
 
+DEFAULTS = Preset("Default settings", Settings())
+
+
 def read_presets() -> tuple[list[Preset], list[str]]:
     """In order of name, and a sentence for each file that could not be read."""
     presets, problems = [], []

@@ -128,7 +128,9 @@ class EnginePage(JobPage):
 
     def _may_load(self, plugins: Sequence[Path]) -> bool:
         answers = QMessageBox.StandardButton
-        text = "\n".join(["Its record names these plugin libraries, which are programs. Load them?\n", *map(str, plugins)])
+        text = "\n".join(
+            ["Its record names these plugin libraries, which are programs. Load them?\n", *map(str, plugins)]
+        )
         box = QMessageBox(QMessageBox.Icon.Question, "Enginesmith", text, answers.Yes | answers.No, self)
         box.setTextFormat(Qt.TextFormat.PlainText)
         box.setDefaultButton(answers.No)
@@ -161,7 +163,9 @@ def _facts(summary: EngineSummary) -> list[Part]:
     elif summary.record_problem:
         parts.append(warning(f"Its record is not used. {summary.record_problem}"))
     else:
-        parts.append(paragraph("It has no record beside it, so only TensorRT can tell its inputs and outputs.", "muted"))
+        parts.append(
+            paragraph("It has no record beside it, so only TensorRT can tell its inputs and outputs.", "muted")
+        )
     if summary.wrapper:
         texts = {key: item if isinstance(item, str) else json.dumps(item) for key, item in summary.wrapper.items()}
         hint = paragraph("Only Ultralytics loads it like this. For other programs, export it as plain.", "muted")

@@ -2,7 +2,7 @@
 
 import functools
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from core.errors import Failure, UsageError
 from core.events import Event, Outlined, ShapesChosen
 from core.job import Job
 from core.settings import Settings
-from core.stored.presets import Preset, read_presets
+from core.stored.presets import DEFAULTS, Preset, read_presets
 from core.units import count_of
 from gui.context import Context
 from gui.device_picker import ANOTHER, ask_for_host, devices
@@ -56,7 +56,12 @@ class QueuePage(Page):
             widget.setMinimumWidth(140)
         tools = row(self.settings_button, self.preset_button, self.open_button, self.remove_button, STRETCH)
         parts = {frame(column(self.table, tools), "card"): 300, self.panel.on_card(): 290}
-        buttons = [button("Add…", context.files_wanted.emit), self.devices_button, self.build_button, self.cancel_button]
+        buttons = [
+            button("Add…", context.files_wanted.emit),
+            self.devices_button,
+            self.build_button,
+            self.cancel_button,
+        ]
         self.lay_out(buttons, context.splitter("queue", Qt.Orientation.Vertical, parts))
 
         self._redraw = QTimer(self)
@@ -69,6 +74,7 @@ class QueuePage(Page):
         self.table.itemSelectionChanged.connect(self._show_selection)
         self.table.itemActivated.connect(self.open_selected)
         context.device_changed.connect(self._follow_device)
+        context.settings_changed.connect(self._change)
         self._host = context.host
         self._changed()
 
@@ -115,7 +121,7 @@ class QueuePage(Page):
 
     def apply_preset(self, preset: Preset) -> None:
         for run in self.selected:
-            self._change(run.model, preset.applied_to(self.queue.settings[run.model]))
+            self.context.settings_changed.emit(run.model, preset.applied_to(self.queue.settings[run.model]))
 
     def copy_command(self) -> None:
         commands = [convert_command(run.model, self.queue.settings_of(run)) for run in self.queue.runs]
@@ -150,13 +156,15 @@ class QueuePage(Page):
             toolchain = self.context.toolchain if self.queue.hosts == [self.context.host] else None
             settings = self.queue.settings[model]
             dialog = SettingsDialog(self, outlined.outline, shapes.ranges if shapes else (), settings, toolchain)
-            dialog.accepted.connect(lambda: self._change(model, dialog.settings))
+            dialog.accepted.connect(lambda: self.context.settings_changed.emit(model, dialog.settings))
             dialog.open()
         self._update_buttons()
 
     def _change(self, model: Path, settings: Settings) -> None:
+        if model not in self.queue.settings:
+            return
         if any(run.activity and run.model == model for run in self.queue.runs):
-            self.context.announced.emit(f"{model.name} is being built, so its settings stay as they are.")
+            self.context.announced.emit(f"{model.name} is being built, so the queue keeps its settings.")
         else:
             self.queue.change(model, settings)
             self._changed()
@@ -229,11 +237,15 @@ class QueuePage(Page):
             action.setChecked(host in self.queue.hosts)
             action.toggled.connect(functools.partial(self.set_device, host))
         menu.addSeparator()
-        menu.addAction(ANOTHER, lambda: (host := ask_for_host(self, self.context)) and self.set_device(host, True))
+        menu.addAction(ANOTHER, self._add_device)
+
+    def _add_device(self) -> None:
+        if host := ask_for_host(self, self.context):
+            self.set_device(host, True)
 
     def _list_presets(self, menu: QMenu) -> None:
         presets, problems = read_presets()
-        for preset in [Preset("Default settings", Settings()), *presets]:
+        for preset in [DEFAULTS, *presets]:
             menu.addAction(menu_text(preset.name), functools.partial(self.apply_preset, preset))
         if not presets:
             menu.addAction("Save your own in Settings").setEnabled(False)
@@ -241,10 +253,11 @@ class QueuePage(Page):
             self.context.announced.emit(problems[0])
 
 
-def _menu_button(text: str, fill: Any, role: str = "") -> QPushButton:
+def _menu_button(text: str, fill: Callable[[QMenu], None], role: str = "") -> QPushButton:
     widget = button(text, lambda: None, role)
     widget.setProperty("drops", True)
     menu = QMenu(widget)
-    menu.aboutToShow.connect(lambda: (menu.clear(), fill(menu)))
+    menu.aboutToShow.connect(menu.clear)
+    menu.aboutToShow.connect(lambda: fill(menu))
     widget.setMenu(menu)
     return widget

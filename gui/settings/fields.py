@@ -1,6 +1,6 @@
 """The controls that the settings' forms are made of."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -86,9 +86,7 @@ def select(box: QComboBox, value: object) -> None:
 
 
 def on_any_edit(owner: QWidget, slot: Any) -> None:
-    for field in owner.findChildren(QLineEdit):
-        field.textChanged.connect(slot)
-    for box in owner.findChildren(QComboBox):
-        box.currentIndexChanged.connect(slot)
-    for switch in owner.findChildren(QCheckBox):
-        switch.toggled.connect(slot)
+    for kind, signal in ((QLineEdit, "textChanged"), (QComboBox, "currentIndexChanged"), (QCheckBox, "toggled")):
+        controls: Iterable[QWidget] = owner.findChildren(kind)
+        for control in controls:
+            getattr(control, signal).connect(slot)

@@ -220,7 +220,9 @@ class AdvancedForm(Form):
             "cudnn": self.cudnn.isChecked(),
             "rebuild": self.rebuild.isChecked(),
             "timing": self.timing.isChecked(),
-            "plugins": tuple(beside(self._model, name) for name in self.plugins.text().split(os.pathsep) if name.strip()),
+            "plugins": tuple(
+                beside(self._model, name) for name in self.plugins.text().split(os.pathsep) if name.strip()
+            ),
         }
 
     def _add_plugins(self) -> None:

@@ -26,14 +26,14 @@ class RecipeEditor(QWidget):
         self.pad.setFixedWidth(60)
         self._details = QWidget()
         rows = {
-            "Fit": row(self.fit, label("Pad with"), self.pad),
+            "Fit": (fit := row(self.fit, label("Pad with"), self.pad)),
             "Channels": row(self.order, self.axes),
             "Scale": self.scale,
             "Mean": self.mean,
             "Std": self.std,
             "": label("input = (pixel × scale − mean) / std", "muted"),
         }
-        rows["Fit"].setStretch(0, 1)  # type: ignore[union-attr]
+        fit.setStretch(0, 1)
         furnish(self._details, form(rows), margin=0)
         furnish(self, column(form({"Recipe": self.preset}), self._details, spacing=6), margin=0)
         self._recipe: Recipe | None = None
