@@ -1,6 +1,7 @@
 """The files and notes of one export, gathered before any is saved."""
 
 import dataclasses
+import functools
 import re
 import shutil
 from dataclasses import dataclass, field
@@ -9,9 +10,8 @@ from pathlib import Path
 from core.engine.header import plan_offset
 from core.engine.summary import EngineSummary
 from core.errors import Refused
+from core.export.interface import Interface
 from core.record import EngineRecord, file_sha256, record_path, to_json
-
-LABELS_FILE = "labels.txt"
 
 
 @dataclass
@@ -34,6 +34,10 @@ class Bundle:
             )
         return self.summary.record
 
+    @functools.cached_property
+    def interface(self) -> Interface:
+        return Interface(self.record)
+
     @property
     def name(self) -> str:
         """The engine's name, in characters that need no quoting in any program, configuration or shell."""
@@ -46,7 +50,7 @@ class Bundle:
         """The file's name, or "" if there are no labels."""
         if not self.labels:
             return ""
-        name = name or f"{self.name}-{LABELS_FILE}"
+        name = name or f"{self.name}-labels.txt"
         self.add_text(name, separator.join(self.labels) + "\n")
         return name
 

@@ -15,6 +15,8 @@ from core.export.kinds import KINDS, Export
 from core.export.labels import read_labels, stored_labels
 from core.record import file_sha256
 from core.saving import check_destination, save_together
+from core.units import count_of
+from core.verify.verdict import Status
 
 
 def export_engine(engine: Path, kind: str, folder: Path, labels: Path | None, emit: Emit) -> Export:
@@ -26,9 +28,24 @@ def export_engine(engine: Path, kind: str, folder: Path, labels: Path | None, em
     names = read_labels(labels) if labels else stored_labels(summary)
     with tempfile.TemporaryDirectory(prefix="enginesmith-") as scratch:
         bundle = Bundle(summary, names, Path(os.path.abspath(folder)), Path(scratch))
+        if labels:
+            _check_count(labels, bundle)
         importlib.import_module(f"core.export.{kind}").write(bundle)
         _save_new({path: content for path, content in bundle.files.items() if not _is_there(path, content)})
+    if summary.record and summary.record.verdict.status is not Status.VERIFIED and kind != "html":
+        bundle.notes.append(f"This engine is not verified. {summary.record.verdict.reason}")
     return Export(tuple(bundle.files), tuple(bundle.notes))
+
+
+def _check_count(labels: Path, bundle: Bundle) -> None:
+    """One name too many or too few, such as "background", would shift every class."""
+    summary = bundle.summary
+    classes = len(stored_labels(summary)) or (bundle.interface.class_count if summary.record else 0)
+    if classes > 1 and classes != len(bundle.labels):
+        raise UsageError(
+            f"{labels.name} has {count_of(len(bundle.labels), 'name')}, but the model has {classes:,} classes.",
+            "Give one name on each line, for each class in order.",
+        )
 
 
 def _is_there(path: Path, content: Path | bytes) -> bool:

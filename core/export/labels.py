@@ -1,6 +1,7 @@
 """Class names, from the user's file or from what the model says of itself."""
 
 import ast
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from core.errors import UsageError
 
 MAX_LABEL_BYTES = 2 << 20
 _MAX_CLASSES = 100_000
+_LITERALS = ("names", "stride", "batch", "channels", "imgsz", "args", "end2end", "kpt_shape", "kpt_names")
 _FORM = "Give a UTF-8 text file with one class name on each line."
 
 
@@ -38,14 +40,15 @@ def stored_labels(summary: EngineSummary) -> tuple[str, ...]:
 
 
 def model_metadata(summary: EngineSummary) -> dict[str, Any]:
-    """The model's metadata, overlaid with the engine's header. In ONNX each value is the text of a Python literal."""
+    """The model's metadata, overlaid with the engine's header. In ONNX, Ultralytics writes Python literals."""
     stored = summary.record.metadata if summary.record else ()
-    return {key: _literal(text) for key, text in stored} | summary.wrapper
+    return {key: _literal(text) if key in _LITERALS else text for key, text in stored} | summary.wrapper
 
 
 def _literal(text: str) -> Any:
+    """As JSON would hold it, or else still as text."""
     try:
-        return ast.literal_eval(text) if len(text) <= MAX_LABEL_BYTES else text
+        return json.loads(json.dumps(ast.literal_eval(text))) if len(text) <= MAX_LABEL_BYTES else text
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return text
 
