@@ -10,7 +10,8 @@ from rich.progress import Progress as ProgressBar
 from rich.prompt import Confirm
 from rich.text import Text
 
-from core.events import Event, LogLine, Progress, Severity, ShapesChosen, StageStarted
+from core.events import Event, LogLine, Note, Progress, Severity, ShapesChosen, StageStarted
+from core.remote.fleet import OnHost
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _SEVERITY_STYLES = {Severity.VERBOSE: "dim", Severity.INFO: "", Severity.WARNING: "yellow", Severity.ERROR: "red"}
@@ -28,19 +29,22 @@ def make_console(stderr: bool = False) -> Console:
     return console
 
 
+def can_ask() -> bool:
+    return make_console(stderr=True).is_terminal and sys.stdin.isatty()
+
+
 def confirm(question: str) -> bool:
     """False where there is nobody to ask."""
-    console = make_console(stderr=True)
-    return console.is_terminal and sys.stdin.isatty() and Confirm.ask(plain(question), console=console)
+    return can_ask() and Confirm.ask(plain(question), console=make_console(stderr=True))
 
 
 class ProgressDisplay:
-    """Consumes a job's events: a live bar on a terminal, a line for each stage elsewhere."""
+    """Consumes a job's events: a live bar for each host on a terminal, a line for each stage elsewhere."""
 
     def __init__(self, verbose: bool) -> None:
         self._console = make_console(stderr=True)
         self._verbose = verbose
-        self._task: TaskID | None = None
+        self._tasks: dict[str, TaskID] = {}
         self._bar = ProgressBar(
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),
@@ -60,22 +64,36 @@ class ProgressDisplay:
         if self._console.is_terminal:
             self._bar.stop()
 
-    def __call__(self, event: Event) -> None:
+    def __call__(self, event: Event | OnHost) -> None:
+        if isinstance(event, OnHost):
+            self._show(event.event, f"{event.host}: ")
+        else:
+            self._show(event, "")
+
+    def _show(self, event: Event | None, prefix: str) -> None:
+        def say(text: str, style: str = "") -> None:
+            self._console.print(plain(prefix + text, style), soft_wrap=True)
+
         match event:
+            case None:
+                self._end(prefix)
             case StageStarted():
-                self._start(str(event))
-            case Progress(fraction, detail) if self._task is not None:
-                self._bar.update(self._task, total=1, completed=min(fraction, 0.999), detail=plain(detail[:50]).plain)
+                self._end(prefix)
+                self._tasks[prefix] = self._bar.add_task(plain(f"{prefix}{event}").plain, total=None, detail="")
+                if not self._console.is_terminal:
+                    say(f"{event}...")
+            case Progress(fraction, detail) if prefix in self._tasks:
+                shown = plain(detail[:50]).plain
+                self._bar.update(self._tasks[prefix], total=1, completed=min(fraction, 0.999), detail=shown)
+            case Note(text, important=True):  # now, as it may be a reason to stop
+                say(text, "yellow")
             case LogLine(severity, text) if self._verbose:
-                self._console.print(plain(text, _SEVERITY_STYLES[severity]), soft_wrap=True)
+                say(text, _SEVERITY_STYLES[severity])
             case ShapesChosen(ranges):
                 for item in ranges:
                     if item.guess:
-                        self._console.print(plain(f"Guessed {item.name}: {item}. Use --shape to change it.", "yellow"))
+                        say(f"Guessed {item.name}: {item}. Use --shape to change it.", "yellow")
 
-    def _start(self, activity: str) -> None:
-        if self._task is not None:
-            self._bar.remove_task(self._task)
-        self._task = self._bar.add_task(activity, total=None, detail="")
-        if not self._console.is_terminal:
-            self._console.print(f"{activity}...")
+    def _end(self, prefix: str) -> None:
+        if prefix in self._tasks:
+            self._bar.remove_task(self._tasks.pop(prefix))

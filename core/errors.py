@@ -43,6 +43,10 @@ class MissingRequirement(Failure):
     exit_code = ExitCode.MISSING
 
 
+class ConnectionLost(MissingRequirement):
+    """A remote board is out of reach, which says nothing about the model or the engine."""
+
+
 class Cancelled(Failure):
     exit_code = ExitCode.CANCELLED
 

@@ -15,6 +15,7 @@ from typing import Any
 from core.child import Child, ChildDied
 from core.errors import Cancelled, Failure, as_failure
 from core.events import Emit, Event, LogLine, Severity
+from core.runner.janitor import temporary_files_in_scratch
 from core.runner.protocol import connect_to_parent, serve
 
 _GRACE_SECONDS = 0.5
@@ -69,7 +70,8 @@ def run_task(task: Callable[..., Any], *arguments: Any, emit: Emit) -> Any:
     """Runs a task in this process. Whatever goes wrong comes out as a Failure, with the traceback in the log."""
     gc.set_threshold(100_000)  # a graph is a great many small objects, and nearly all of them stay
     try:
-        return task(*arguments, emit)
+        with temporary_files_in_scratch():
+            return task(*arguments, emit)
     except Failure:
         raise
     except (Exception, KeyboardInterrupt) as error:

@@ -5,36 +5,45 @@ import fcntl
 import glob
 import itertools
 import os
+import re
 import shutil
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from core.engine.header import ENGINE_SUFFIXES, read_header
 from core.errors import MissingRequirement, Refused, UsageError
 from core.record import read_record, record_path
+from core.runner.janitor import Janitor
 
 _PARTIAL = ".partial"
+# A janitor's plans, over pairs of a partial file and its destination.
+_DISCARD = 'while [ $# -gt 0 ]; do rm -f -- "$1"; shift 2; done'
+_FINISH = 'while [ $# -gt 0 ]; do mv -f -- "$1" "$2"; shift 2; done'
 
 
-def default_engine_path(model: Path, folder: Path | None = None) -> Path:
-    """NAME.engine, unless that would replace something that Enginesmith did not make."""
-    names = itertools.chain([f"{model.stem}.engine"], (f"{model.stem}-{count}.engine" for count in itertools.count(2)))
-    return next(path for name in names if _is_free(path := (folder or model.parent) / name))
+def default_engine_path(model: Path, folder: Path | None = None, host: str | None = None) -> Path:
+    """NAME.engine, or NAME.HOST.engine, unless that would replace anything but an earlier engine of this model."""
+    stem = _stem_for(model, host)
+    names = itertools.chain([f"{stem}.engine"], (f"{stem}-{count}.engine" for count in itertools.count(2)))
+    return next(path for name in names if _is_free(path := (folder or model.parent) / name, model))
 
 
-def engine_paths(models: Sequence[Path], destination: str | None) -> list[Path]:
-    """Where each model's engine goes, given what the user typed: nothing, a folder, or one file."""
+def engine_paths(models: Sequence[Path], destination: str | None, hosts: Sequence[str | None] = (None,)) -> list[Path]:
+    """Where the engines go, host by host for each model, given what the user typed: nothing, a folder, or one file."""
     given = Path(os.path.expanduser(destination)) if destination else None
-    if given and not (given.is_dir() or str(destination).endswith("/")):
-        if len(models) == 1:
-            return [given]
-        if given.exists() or given.suffix.lower() in ENGINE_SUFFIXES:
+    is_folder = not given or given.is_dir() or str(destination).endswith("/")
+    if given and not is_folder and len(models) == len(hosts) == 1:
+        return [given]
+    if given and not is_folder and (given.exists() or given.suffix.lower() in ENGINE_SUFFIXES):
+        if len(models) > 1:
             raise UsageError(f"Several engines cannot all be saved as {given}.", "Give a folder as the output.")
-    paths = [default_engine_path(model, given) for model in models]
+        paths = [given.with_stem(_stem_for(given, host)) for host in hosts]
+    else:
+        paths = [default_engine_path(model, given, host) for model in models for host in hosts]
     for index, path in enumerate(map(Path.resolve, paths)):
         if path in map(Path.resolve, paths[:index]):
-            raise UsageError(f"Two models would both be saved as {path}.", "Convert them one at a time, with -o.")
+            raise UsageError(f"Two engines would both be saved as {path}.", "Convert them one at a time, with -o.")
     return paths
 
 
@@ -62,32 +71,49 @@ def check_engine_destination(path: Path, sources: Sequence[Path]) -> None:
 
 
 def save_together(files: Mapping[Path, Path | bytes]) -> None:
-    """Writes each destination, all in one folder, from a file or from bytes."""
+    """Writes each destination, all in one folder, from a file or from bytes. Even a kill leaves all or none."""
     folder = next(iter(files)).parent
     partials = {path: path.with_name(f".{path.name}.{os.getpid()}{_PARTIAL}") for path in files}
+    pairs = [str(name) for path, partial in partials.items() for name in (partial, path)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with _only_writer(folder):
-            for stale in [left for path in files for left in folder.glob(f".{glob.escape(path.name)}.*{_PARTIAL}")]:
-                stale.unlink(missing_ok=True)
-            for path, content in files.items():
-                _write(partials[path], content)
-            with _uninterrupted():
-                for path, partial in partials.items():
-                    partial.replace(path)
+        with _only_writer(folder) as lock, contextlib.closing(Janitor(_DISCARD, pairs, [lock])) as janitor:
+            try:
+                _discard_partials(folder, files)  # from before a power cut
+                for path, content in files.items():
+                    _write(partials[path], content)
+                with _uninterrupted():
+                    janitor.plan(_FINISH)
+                    for path, partial in partials.items():
+                        partial.replace(path)
+            finally:
+                _discard_partials(folder, files)
     except OSError as error:
         raise MissingRequirement(
             f"The result could not be saved in {folder}: {error.strerror}.", "Free some space or choose another folder."
         ) from error
-    finally:
-        for partial in partials.values():
-            with contextlib.suppress(OSError):
-                partial.unlink()
 
 
-def _is_free(path: Path) -> bool:
+def _discard_partials(folder: Path, paths: Iterable[Path]) -> None:
+    for partial in [left for path in paths for left in folder.glob(f".{glob.escape(path.name)}.*{_PARTIAL}")]:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+
+
+def _stem_for(path: Path, host: str | None) -> str:
+    return ".".join([path.stem, re.sub(r"[^\w.@-]+", "-", host)]) if host else path.stem
+
+
+def _is_free(path: Path, model: Path) -> bool:
     try:
-        return not path.exists() or read_record(path, quickly=True) is not None
+        if not path.exists():
+            return True
+        if not (record := read_record(path, quickly=True)):
+            return False
+        earlier = record.model.path
+        # A folder that was copied or moved takes its records along, with their old paths.
+        is_beside = earlier.name == model.name and path.parent.samefile(model.parent)
+        return is_beside or not earlier.exists() or earlier.samefile(model)
     except (Refused, OSError):
         return not os.path.lexists(path)
 
@@ -104,12 +130,12 @@ def _write(path: Path, content: Path | bytes) -> None:
 
 
 @contextlib.contextmanager
-def _only_writer(folder: Path) -> Iterator[None]:
+def _only_writer(folder: Path) -> Iterator[int]:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        yield descriptor
     finally:
         os.close(descriptor)
 

@@ -8,8 +8,11 @@ from typing import Any
 from cli import options, reports
 from cli.arguments import path_of
 from cli.invocation import Invocation, Outcome
+from cli.pycuda import add_pycuda_option, offer_pycuda
 from cli.terminal import plain
 from core.errors import ExitCode, Failure
+from core.remote.fleet import HostResult, comparison, convert_on_hosts
+from core.remote.hosts import check_host
 from core.saving import engine_paths
 
 
@@ -26,28 +29,57 @@ def add_arguments(command: ArgumentParser) -> None:
     options.add_builder_options(command)
     options.add_plugins(command)
     options.add_machine(command, several_hosts=True)
+    add_pycuda_option(command)
 
 
 def run(call: Invocation) -> Outcome:
-    from core.pipeline import convert
-
     models: list[Path] = call.arguments.models
-    results, codes = [], []
-    for model, output in zip(models, engine_paths(models, call.arguments.destination), strict=True):
+    hosts = list(dict.fromkeys(map(check_host, call.arguments.hosts)))
+    paths = iter(engine_paths(models, call.arguments.destination, hosts or [None]))
+    for host in hosts:
+        offer_pycuda(call, host)
+    results = []
+    for model in models:
         if len(models) > 1:
             call.show(iter([plain(f"\n{model}", "bold underline")]))
-        result: dict[str, Any] = {"model": model, "engine": None, "record": None, "error": None}
-        try:
-            conversion = call.run(convert, model, dataclasses.replace(call.settings, output=output))
-        except Failure as failure:
-            codes.append(failure.exit_code)
-            result["error"] = call.report_failure(failure)
-        else:
-            codes.append(conversion.exit_code)
-            result |= {"engine": conversion.engine, "record": conversion.record}
-            call.show(reports.conversion_report(conversion))
-        results.append(result | {"exit_code": codes[-1]})
-        if codes[-1] is ExitCode.CANCELLED:
+        found = _convert(call, model, {host: next(paths) for host in hosts or [""]})
+        for result in found:
+            if len(found) > 1:
+                call.show(iter([plain(f"\n{result.host}", "bold underline")]))
+            results.append(_report(call, model, result))
+        if any(result.exit_code is ExitCode.CANCELLED for result in found):
             break
+        if len(found) > 1:
+            call.show(reports.table(comparison(found), f"\n{model.name} on each host"))
     first_error = next((result["error"] for result in results if result["error"]), None)
-    return max(codes), {"error": first_error, "results": results}
+    return max(result["exit_code"] for result in results), {"error": first_error, "results": results}
+
+
+def _convert(call: Invocation, model: Path, outputs: dict[str, Path]) -> list[HostResult]:
+    """The host "" is this machine."""
+    (host, output), *others = outputs.items()
+    try:
+        if others:
+            return call.run(convert_on_hosts, model, outputs, call.settings)
+        from core.pipeline import convert
+
+        settings = dataclasses.replace(call.settings, host=host or None, output=output)
+        return [HostResult(host, call.run(convert, model, settings))]
+    except Failure as failure:
+        return [HostResult(host, failure) for host in outputs]
+
+
+def _report(call: Invocation, model: Path, result: HostResult) -> dict[str, Any]:
+    fields: dict[str, Any] = {
+        "model": model,
+        "host": result.host or None,
+        "engine": None,
+        "record": None,
+        "error": None,
+    }
+    if isinstance(result.outcome, Failure):
+        fields["error"] = call.report_failure(result.outcome)
+    else:
+        fields |= {"engine": result.outcome.engine, "record": result.outcome.record}
+        call.show(reports.conversion_report(result.outcome))
+    return fields | {"exit_code": result.exit_code}

@@ -1,6 +1,9 @@
 """The TensorRT and GPU that a runner found, and what they can do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from core.board.facts import Board
+from core.units import format_bytes
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,35 @@ class Toolchain:
     layer_precisions: bool = False
     calibrators: bool = False
     refits: bool = False
+    tensorrt_path: str = ""
+    numpy_version: str = ""  # "" unless TensorRT or PyCUDA has imported it
+    host: str = ""  # "" is this machine
+    board: Board = field(default=Board(), compare=False)
 
     @property
     def name(self) -> str:
         return f"TensorRT{'-RTX' if self.is_rtx else ''} {self.tensorrt}"
+
+    @property
+    def machine(self) -> str:
+        return self.host or "this machine"
+
+    def facts(self) -> list[tuple[str, str]]:
+        """What there is to show about the machine, as titles and values."""
+        board = self.board
+        rows = [
+            ("Board", board.model) if board.is_jetson else ("GPU", self.gpu.name if self.gpu else "none"),
+            ("System", board.release),
+            ("Power mode", board.power_mode or ""),
+            ("DLA cores", str(self.dla_cores) if board.is_jetson else ""),
+            ("Free memory", f"{format_bytes(board.free_bytes)} of {format_bytes(board.memory_bytes)}"),
+        ]
+        return [row for row in rows if row[1]]
+
+    @property
+    def pycuda_remedy(self) -> str:
+        command = f"enginesmith doctor --host {self.host} --install-pycuda" if self.host else "scripts/setup"
+        return f"Run {command} to build it."
 
     @property
     def cannot_build(self) -> bool:
@@ -42,9 +70,9 @@ class Toolchain:
     def cannot_run(self) -> str:
         """Why engines cannot run here, or "" if they can. The properties below work alike."""
         if not self.gpu:
-            return f"No NVIDIA GPU is available: {self.gpu_problem}."
+            return f"No NVIDIA GPU is available{f' on {self.host}' if self.host else ''}: {self.gpu_problem}."
         if self.pycuda_problem:
-            return f"PyCUDA is not usable under {self.python} ({self.pycuda_problem}). Run scripts/setup to build it."
+            return f"PyCUDA is not usable under {self.python} ({self.pycuda_problem}). {self.pycuda_remedy}"
         return ""
 
     @property
@@ -55,7 +83,7 @@ class Toolchain:
     def cannot_use_dla(self) -> str:
         if self.dla_cores:
             return ""
-        return f"{self.name} finds no DLA core on this machine."
+        return f"{self.name} finds no DLA core on {self.machine}."
 
     @property
     def cannot_use_cudnn(self) -> str:

@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from core.errors import UsageError
+
 # Names an SSH configuration file to use instead of the usual ones, like `ssh -F`.
 CONFIG_VARIABLE = "ENGINESMITH_SSH_CONFIG"
 
@@ -17,6 +19,13 @@ def known_hosts() -> list[str]:
     """The names on `Host` lines of the user's SSH configuration, in order, without patterns."""
     config = os.environ.get(CONFIG_VARIABLE) or os.path.expanduser("~/.ssh/config")
     return list(dict.fromkeys(_names_in(Path(config), set())))
+
+
+def check_host(host: str) -> str:
+    """Refuses what ssh would take for an option, or might hand to a shell through a ProxyCommand."""
+    if not re.fullmatch(r"[\w\[][\w.@:%/+\[\]-]{0,250}", host):
+        raise UsageError(f"'{host}' is not an SSH host.", "Give a name from ~/.ssh/config, or USER@ADDRESS.")
+    return host
 
 
 def _names_in(path: Path, seen: set[str]) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """The runner's commands."""
 
+import contextlib
 import os
 import sys
 import warnings
 from typing import Any, Callable, Dict, List, Optional
 
 from .protocol import Channel, Message, connect_to_parent, serve
+from .sensors import Sensors
 
 
 class Runner:
@@ -15,6 +17,7 @@ class Runner:
         self._channel = channel
         self._library: Any = None
         self._session: Any = None
+        self._sensors = Sensors(channel.send)
 
     def start(self, module: str, packages: str, plugins: List[str], cache: str) -> Message:
         from .library import Library
@@ -23,7 +26,8 @@ class Runner:
         sys.path.insert(0, os.path.join(packages, sys.implementation.cache_tag))
         self._library = Library(module, self._channel.send, cache)
         self._library.load_plugins(plugins)
-        return dict(self._library.describe())
+        facts = dict(self._library.describe(), tensorrt_path=getattr(self._library.trt, "__file__", ""))
+        return dict(facts, numpy_version=getattr(sys.modules.get("numpy"), "__version__", ""))
 
     def parse(self, model: str) -> None:
         from .build import parse
@@ -35,13 +39,15 @@ class Runner:
         from .build import build
 
         self._session = None  # give its memory to the builder
-        return build(self._library, **options)
+        with self._sensors.reporting():
+            return build(self._library, **options)
 
     def refit(self, **options: Any) -> Message:
         from .refit import refit
 
         self._session = None
-        return refit(self._library, **options)
+        with self._sensors.reporting():
+            return refit(self._library, **options)
 
     def load(self, engine: str, dla_core: Optional[int]) -> Message:
         from .session import Session
@@ -56,10 +62,16 @@ class Runner:
     def measure(self, **options: Any) -> Message:
         from .timing import measure
 
-        return measure(self._session, **options)
+        with self._sensors.reporting():
+            return measure(self._session, **options)
+
+    def energy(self, inputs: Dict[str, Any], use_graph: bool) -> Optional[Message]:
+        from .energy import measure_energy
+
+        return measure_energy(self._session, self._sensors, inputs, use_graph)
 
     def commands(self) -> Dict[str, Callable[..., Any]]:
-        names = ("start", "parse", "build", "refit", "load", "run", "measure")
+        names = ("start", "parse", "build", "refit", "load", "run", "measure", "energy")
         return {name: self._forgetting_errors(getattr(self, name)) for name in names}
 
     def _forgetting_errors(self, command: Callable[..., Any]) -> Callable[..., Any]:
@@ -71,7 +83,16 @@ class Runner:
         return handle
 
 
+def _volunteer_for_the_oom_killer() -> None:
+    """When memory runs out, the build should go rather than the desktop."""
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
+
+
 if __name__ == "__main__":
+    if os.uname().machine == "aarch64":  # or numpy 1.19.5 dies with an illegal instruction
+        os.environ.setdefault("OPENBLAS_CORETYPE", "ARMV8")
+    _volunteer_for_the_oom_killer()
     warnings.simplefilter("ignore", DeprecationWarning)
     parent = connect_to_parent()
     serve(parent, Runner(parent).commands())

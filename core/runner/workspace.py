@@ -3,19 +3,19 @@
 from typing import Any, Dict, Optional
 
 from . import driver
+from .board import memory_info
 
-_SMALLEST = 256 << 20
+SMALLEST = 256 << 20
 
 
 def available_host_memory() -> int:
-    with open("/proc/meminfo") as meminfo:
-        return next(int(line.split()[1]) << 10 for line in meminfo if line.startswith("MemAvailable:"))
+    return memory_info()["MemAvailable"]
 
 
 def workspace_for(free_bytes: int, shares_memory: bool) -> int:
     """A power of two, so that small changes in free memory do not change the engine."""
     # On a Jetson the builder's own allocations come out of the same memory.
-    share = max(free_bytes // (3 if shares_memory else 2), _SMALLEST)
+    share = max(free_bytes // (3 if shares_memory else 2), SMALLEST)
     return 1 << (share.bit_length() - 1)
 
 
