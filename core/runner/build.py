@@ -1,7 +1,9 @@
 """Parses an ONNX file and builds an engine from it."""
 
+import contextlib
 from typing import Any, Dict, List, Optional, Tuple
 
+from .device_queries import remembered_attributes
 from .library import Library, dtype_name
 from .protocol import Message, RequestError
 from .timing_cache import TimingCache
@@ -60,7 +62,8 @@ def build(
         config.progress_monitor = _monitor = _make_monitor(library)
     cache = TimingCache(library, config) if library.timing_cache else None
 
-    plan = builder.build_serialized_network(network, config)
+    with remembered_attributes() if library.gpu else contextlib.ExitStack():
+        plan = builder.build_serialized_network(network, config)
     if cache:
         cache.save()
     if plan is None:

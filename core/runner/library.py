@@ -14,6 +14,7 @@ from .protocol import Message, RequestError
 # Set to "indices" to use the API of TensorRT 8.2 on a version that has both.
 IO_API_VARIABLE = "ENGINESMITH_IO_API"
 
+_MOST_THREADS = 8
 _DTYPES = {
     "FLOAT": "float32",
     "HALF": "float16",
@@ -81,6 +82,8 @@ class Library:
             raise RequestError("no-gpu", self.gpu_problem)
         if self._builder is None:
             self._builder = self.trt.Builder(self.logger)
+            if hasattr(self._builder, "max_threads"):  # for compiling kernels; each thread takes memory
+                self._builder.max_threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
         return self._builder
 
     def describe(self) -> Message:
