@@ -9,7 +9,8 @@ import platformdirs
 ROOT = Path(__file__).resolve().parent.parent
 RESOURCES = ROOT / "resources"
 EXAMPLE_MODEL = RESOURCES / "examples" / "digits.onnx"
-RUNNER_PACKAGES = Path(sys.prefix) / "runner-packages"
+IS_CHECKOUT = (ROOT / "scripts" / "setup").exists()  # otherwise pip installed it
+SETUP_COMMAND = "scripts/setup" if IS_CHECKOUT else "enginesmith-setup"
 
 
 def cache_folder() -> Path:
@@ -18,6 +19,10 @@ def cache_folder() -> Path:
 
 def data_folder() -> Path:
     return platformdirs.user_data_path("enginesmith")
+
+
+# Outside a virtual environment, the prefix is the system's.
+RUNNER_PACKAGES = (Path(sys.prefix) if sys.prefix != sys.base_prefix else data_folder()) / "runner-packages"
 
 
 def copy_of_example() -> Path:

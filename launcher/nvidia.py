@@ -40,7 +40,7 @@ def ensure_pycuda(python: str, environment: str) -> None:
         return
     cuda = _cuda_toolkit()
     if not cuda:
-        raise SetupError("Verifying engines needs PyCUDA. Install the CUDA toolkit, then run scripts/setup.")
+        raise SetupError("Verifying engines needs PyCUDA. Install the CUDA toolkit, then run the set-up again.")
     has_headers = "import os, sysconfig; os.stat(sysconfig.get_paths()['include'] + '/Python.h')"
     needs = (
         ("python3-pip", succeeds([python, "-m", "pip", "--version"])),
@@ -55,7 +55,7 @@ def ensure_pycuda(python: str, environment: str) -> None:
 
 
 def _build_pycuda(python: str, cuda: str, target: str) -> None:
-    pip, remedy = [python, "-m", "pip"], "Engines will build but not be verified until scripts/setup succeeds."
+    pip, remedy = [python, "-m", "pip"], "Engines will build but not be verified until the set-up succeeds."
     environment = dict(os.environ, PATH=os.pathsep.join([os.path.join(cuda, "bin"), *os.get_exec_path()]))
     with tempfile.TemporaryDirectory() as folder:
         download = [*pip, "download", "--no-deps", "--no-binary", "pycuda", "--dest", folder, "pycuda"]

@@ -7,7 +7,7 @@ import shutil
 import sys
 from typing import Callable
 
-from launcher import nvidia, qt_libraries
+from launcher import dialogs, nvidia, qt_libraries
 from launcher.pythons import NETWORK_REMEDY, ensure_environment
 from launcher.steps import SetupError, run_step, say
 
@@ -20,6 +20,12 @@ def prepare(environment: str) -> None:
     say("Preparing Enginesmith in {}. This happens once.".format(environment))
     python = ensure_environment(environment)
     run_step("Installing packages", [python, "-m", "pip", "install", "-r", _REQUIREMENTS], NETWORK_REMEDY)
+    add_system_parts(python, environment)
+    shutil.copyfile(_REQUIREMENTS, os.path.join(environment, "ready"))
+
+
+def add_system_parts(python: str, environment: str) -> None:
+    """What depends on this machine, and so cannot be a requirement."""
     _if_possible(qt_libraries.ensure_installed)
     try:
         installation = nvidia.ensure_tensorrt(python)
@@ -29,25 +35,36 @@ def prepare(environment: str) -> None:
         say(str(error))  # models can still be inspected
     else:
         _if_possible(lambda: nvidia.ensure_pycuda(installation.python, environment))
-    shutil.copyfile(_REQUIREMENTS, os.path.join(environment, "ready"))
 
 
 def main() -> int:
     environment = os.path.abspath(sys.argv[1])
+    if sys.argv[2:] != ["--for-window"]:
+        return run_locked(prepare, environment)
+    return run_locked(_prepare_in_view, environment, dialogs.report_failure)
+
+
+def run_locked(work: Callable[[str], None], environment: str, report: Callable[[str], None] = say) -> int:
+    """The exit code."""
     try:
         os.makedirs(environment, exist_ok=True)
         with open(os.path.join(environment, "lock"), "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # a second double-click waits for the first
-            prepare(environment)
+            work(environment)
     except SetupError as error:
-        say(str(error))
+        report(str(error))
         return _MISSING
     except OSError as error:
-        say("{}. Set ENGINESMITH_ENV to a folder that you can write to.".format(error))
+        report("{}. Set ENGINESMITH_ENV to a folder that you can write to.".format(error))
         return _MISSING
     except KeyboardInterrupt:
         return _CANCELLED
     return 0
+
+
+def _prepare_in_view(environment: str) -> None:
+    with dialogs.showing_steps():
+        prepare(environment)
 
 
 def _check_system() -> None:

@@ -4,7 +4,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Dict, Optional, Sequence
+from typing import Callable, Dict, List, Optional, Sequence
+
+watchers: List[Callable[[str], None]] = []  # each is told the title of a step as it starts
 
 
 class SetupError(Exception):
@@ -25,6 +27,8 @@ def succeeds(command: Sequence[str]) -> bool:
 
 def run_step(title: str, command: Sequence[str], remedy: str, env: Optional[Dict[str, str]] = None) -> None:
     started = time.monotonic()
+    for watcher in watchers:
+        watcher(title)
     live = sys.stderr.isatty()
     if not live:
         say("  {}...".format(title))

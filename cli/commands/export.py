@@ -2,12 +2,10 @@
 
 from argparse import ArgumentParser
 
-from cli import reports
 from cli.arguments import path_of
 from cli.invocation import Invocation, Outcome
-from cli.terminal import plain
-from core.errors import ExitCode
-from core.export.kinds import KINDS, Export
+from cli.saved_files import report_files
+from core.export.kinds import KINDS
 
 
 def add_arguments(command: ArgumentParser) -> None:
@@ -25,10 +23,4 @@ def run(call: Invocation) -> Outcome:
     given = call.arguments
     folder = given.folder or given.engine.parent / f"{given.engine.stem}-{given.kind}"
     export = call.run(export_engine, given.engine, given.kind, folder, given.labels)
-    call.show(_report(export))
-    return ExitCode.DONE, {"files": export.files, "notes": export.notes}
-
-
-def _report(export: Export) -> reports.Report:
-    yield from reports.table(([str(path)] for path in export.files), "Saved")
-    yield from map(plain, export.notes)
+    return report_files(call, "Saved", export.files, export.notes)
