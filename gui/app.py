@@ -36,7 +36,7 @@ def run_window(models: Sequence[Path], listener: socket.socket | None, give_up: 
     sys.excepthook = report
     app.aboutToQuit.connect(window.stop_jobs)
     if desktop.should_offer():
-        window.statusBar().insertPermanentWidget(0, DesktopOffer(window.announce))
+        window.statusBar().addWidget(DesktopOffer(window.announce))  # messages cover it while they last
     if listener:
         notifier = QSocketNotifier(listener.fileno(), QSocketNotifier.Type.Read, window)
         notifier.activated.connect(lambda: _take_files(listener, window))

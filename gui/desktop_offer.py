@@ -22,7 +22,7 @@ class DesktopOffer(QFrame):
         self.decline_button = button("No thanks", self._decline, "link")
         question = label("Add Enginesmith to your menu and desktop?", "muted")
         furnish(self, row(question, self.add_button, self.decline_button, spacing=4), margin=0)
-        self.setContentsMargins(0, 0, 24, 0)
+        self.setContentsMargins(8, 0, 0, 0)
 
     def _add(self) -> None:
         self.setEnabled(False)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import sysconfig
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -31,7 +32,7 @@ def test_pip_gives_a_command_that_converts_outside_the_checkout(wheel, tmp_path,
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
     (packages,) = environment.glob("lib/*/site-packages")
     (packages / "ours.pth").write_text(sysconfig.get_path("purelib"))  # saves fetching every dependency again
-    url = wheel.as_uri() if source == "wheel" else f"git+{ROOT.as_uri()}"
+    url = wheel.as_uri() if source == "wheel" else f"git+file://localhost{quote(str(ROOT))}"  # old pip needs a host
     subprocess.run([environment / "bin/python", *PIP, "install", f"enginesmith[rtx] @ {url}"], check=True)
     assert not {"core", "cli", "gui", "launcher", "resources", "main.py"} & set(os.listdir(packages))
 
@@ -51,8 +52,9 @@ def test_every_dependency_has_a_wheel_for_each_jetpack(wheel, python, glibc):
         pytest.skip("uv is not installed; scripts/test installs it")
     board = ["--python-version", python, "--python-platform", f"aarch64-manylinux_{glibc}", "--only-binary", ":all:"]
     resolved = subprocess.check_output(
-        [uv, "pip", "compile", "-", "--quiet", "--no-header", "--native-tls", "--python", sys.executable, *board],
+        [uv, "pip", "compile", "-", "--quiet", "--no-header", "--python", sys.executable, *board],
         input=f"enginesmith[rtx] @ {wheel.as_uri()}",
+        env=os.environ | {"UV_SYSTEM_CERTS": "1"},
         text=True,
     )
     assert "pyside6-essentials==6.8.0.2" in resolved
