@@ -4,9 +4,9 @@ import re
 
 from core.events import Progress
 
-_PARSING = re.compile(r"Parsing node: (.*) \[(\w+)\]")
+PARSING = re.compile(r"Parsing node: (.*) \[(\w+)\]")
 _LAYER_COUNT = re.compile(r"After .*: (\d+) layers")
-_TIMING = re.compile(r"-+ Timing Runner: (?!Optimizer Reformat)(.*) \(")
+TIMING = re.compile(r"-+ Timing Runner: (?!Optimizer Reformat)(.*) \(")
 _LAYOUT_SHARE = 0.35  # layouts are timed first, at roughly one and a half steps a layer
 
 
@@ -20,9 +20,9 @@ class BuildLog:
         self._layers_done = 0
 
     def follow(self, text: str) -> Progress | None:
-        if match := _PARSING.match(text):
+        if match := PARSING.match(text):
             self.parsing = (match[1], match[2])
-        elif match := _TIMING.match(text):
+        elif match := TIMING.match(text):
             self.timing = match[1]
         elif match := _LAYER_COUNT.match(text):
             self.parsing = None

@@ -10,17 +10,12 @@ from core.child import ChildDied
 from core.engine.build_log import BuildLog
 from core.engine.toolchain import Toolchain
 from core.errors import Failure, MissingRequirement, Refused, UsageError
+from core.logs.wording import FREE_MEMORY, NEEDS_PLUGIN, NO_IMPORTER, OUT_OF_MEMORY, tidy
 from core.model.walk import all_nodes, node_label
 from core.runner.protocol import Message, RequestError
 
-_FREE_MEMORY = "Close other programs, or lower the workspace or the largest shape."
-_OUT_OF_MEMORY = re.compile(r"out of memory|OutOfMemory|insufficient memory|memory is insufficient|NvMapMem", re.I)
-_NO_IMPORTER = re.compile(r"Plugin not found|No importer registered|could not find plugin|^false$", re.I)
-# Source locations and error codes, which tell a user nothing.
-_NOISE = re.compile(
-    r"\[\w+\.\w+::[^\]]*\] ?|(\w+::\w+: )?Error Code \d+: |^\d+: |Assertion failed: |Invalid Node - \S*\s"
-    r"| ?In \S+ at /\S+:\d+|Cuda Runtime \(.*"
-)
+_OUT_OF_MEMORY = re.compile("|".join(OUT_OF_MEMORY), re.I)
+_NO_IMPORTER = re.compile("|".join((*NO_IMPORTER, "^false$")), re.I)
 
 
 class ParserRefusal(Refused):
@@ -40,15 +35,6 @@ class ParseProblem(NamedTuple):
     node: str  # "" if it is not about a node
     operator: str
     text: str
-
-
-def tidy(message: str) -> str:
-    """TensorRT's message without its source locations, and without the condition of an assertion that has words."""
-    worded = re.search(r'(?:&& |!)"(.+)"', message)
-    text = worded[1].replace('" "', "") if worded else _NOISE.sub("", message)
-    text = " ".join(text.split())
-    wrapped = re.fullmatch(r"(?:Internal|API Usage) Error \((.*?)\)?", text)
-    return (wrapped[1] if wrapped else text).strip(" .")
 
 
 def ran_out_of_memory(error: RequestError | ChildDied) -> bool:
@@ -85,7 +71,7 @@ def explain_build(
         )
     details = [str(line) for line in error.details if error.kind == "build" and tidy(str(line))]
     if ran_out_of_memory(error):
-        return Refused(f"{toolchain.name} ran out of memory while building.", _FREE_MEMORY, [error.message, *details])
+        return Refused(f"{toolchain.name} ran out of memory while building.", FREE_MEMORY, [error.message, *details])
     return BuilderFailure(
         f"{toolchain.name} could not build the model: {tidy(error.message)}.",
         "Try fixed shapes or a larger workspace; otherwise change the part of the model that is named.",
@@ -98,7 +84,7 @@ def _explain_death(death: ChildDied, toolchain: Toolchain, log: BuildLog) -> Fai
     if ran_out_of_memory(death):
         return Refused(
             "The system killed the build, which usually means that memory ran out.",
-            f"{_FREE_MEMORY} On a Jetson, adding swap helps too.",
+            f"{FREE_MEMORY} On a Jetson, adding swap helps too.",
         )
     where, nodes = "building the engine", []
     if log.parsing:
@@ -126,7 +112,7 @@ def parse_problems(error: RequestError | ChildDied, model: onnx.ModelProto, log:
 def _explain_parse(problems: list[ParseProblem], toolchain: Toolchain) -> Failure:
     lines = list(dict.fromkeys(_parse_sentence(problem, toolchain) for problem in problems))
     if _NO_IMPORTER.search(problems[0].text):
-        next_step = "Load a plugin library that provides it (--plugin), or export the model without that operator."
+        next_step = NEEDS_PLUGIN
     else:
         next_step = "Switch repairs on, change that part of the model, or use a newer TensorRT."
     return ParserRefusal(lines[0], next_step, lines[1:], [problem.node for problem in problems if problem.node])

@@ -18,6 +18,9 @@ class Rule:
     title: ClassVar[str]
     problem: ClassVar[str]  # what is wrong, in a user's words
     remedy: ClassVar[str]  # what the rule does about it
+    # Phrases by which a TensorRT log shows this fault. " … " stands for any text.
+    signatures: ClassVar[Sequence[str]] = ()
+    also_covers: ClassVar[Sequence[str]] = ()  # operators that a log may call missing, besides those that it matches
 
 
 class NodeRule(Rule):

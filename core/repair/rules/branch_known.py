@@ -21,6 +21,11 @@ class BranchKnown(NodeRule):
         "The If is replaced by the branch that is always taken, or removed where a Reshape follows and makes the "
         "branches equal."
     )
+    signatures = (
+        "IIfConditionalOutputLayer inputs must have the same shape",
+        "IConditionalOutputLayer … Must have inputs with",
+        "If condition must be",
+    )
     operators = ("If",)
     mishandled_by = EVERY
 

@@ -34,6 +34,7 @@ class ComputedParameter(NodeRule):
         "The exporter computes a pad, count, scale, axis or weight in the graph, where the parser wants a constant."
     )
     remedy = "It is computed once and stored."
+    signatures = ("is_weights()", "must be an initializer", "must resolve to a build-time constant")
     operators = tuple(sorted(_CONSTANT_UNTIL))
     priority = 1
     rejected_by = Targets(

@@ -31,6 +31,8 @@ class DataDependentSizes(GraphRule):
         "loop for all "
         "classes. The results are the same; only an output that TensorRT cannot size ends in padding."
     )
+    signatures = ("has no runners that implement it", "NonZero plugin creator")
+    also_covers = _SOURCES
     targets = EVERY
 
     def find(self, document: Document) -> Sequence[Node] | None:

@@ -20,6 +20,7 @@ class Double(GraphRule):
         "also make the file invalid."
     )
     remedy = "They become 32-bit floats."
+    signatures = ("Unsupported ONNX data type: DOUBLE",)
     targets = EVERY
     runs_first = True
 

@@ -19,6 +19,7 @@ class FixedDimensions(GraphRule):
         "another repair may need it."
     )
     remedy = "The size is written into the model, so that everything that follows from it is known."
+    signatures = ("reshape would change volume", "reshape changes volume")
     targets = EVERY
     runs_first = True
 

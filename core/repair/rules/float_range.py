@@ -12,6 +12,7 @@ class FloatRange(NodeRule):
     title = "Range of floats"
     problem = "Before 8.5, a Range whose ends are computed has to be of integers."
     remedy = "It counts in integers, which are then scaled and shifted."
+    signatures = ("range operator with dynamic inputs", "only supports INT32 … range")
     operators = ("Range",)
     rejected_by = before("8.5")
 

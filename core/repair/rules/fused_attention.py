@@ -19,6 +19,7 @@ class FusedAttention(NodeRule):
         "standard Attention."
     )
     remedy = "It is written out as projections, MatMul and Softmax, which TensorRT fuses in its own way."
+    signatures = ("Q, K, and V inputs must have the same number of dimensions",)
     operators = ("com.microsoft.Attention", "com.microsoft.MultiHeadAttention")
     mishandled_by = EVERY
 

@@ -13,6 +13,7 @@ class GridSample(NodeRule):
     title = "GridSample"
     problem = "TensorRT has GridSample only from 8.5, and for volumes only from 11.2. Given a volume, 8.5 crashes."
     remedy = "The neighbouring pixels are gathered and blended."
+    signatures = ("addGridSample",)
     operators = ("GridSample", "com.microsoft.GridSample")
     mishandled_by = Targets("each version that lacks it for that many dimensions", EVERY.includes)
 

@@ -13,6 +13,7 @@ class Int64Sentinels(NodeRule):
         "Exporters write the largest INT64 for 'to the end'. Old parsers narrow it to 32 bits, and fail or overflow."
     )
     remedy = "The bounds are clamped to 32 bits, which selects the same values."
+    signatures = ("Unsupported ONNX data type: INT64",)
     operators = ("Slice",)
     mishandled_by = before("8.0")
 

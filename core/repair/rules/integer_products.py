@@ -19,6 +19,7 @@ class IntegerProducts(NodeRule):
         "The model multiplies 8-bit integers whose scale it works out as it runs, which was made for CPU runtimes."
     )
     remedy = "The same integers are multiplied as floats. For speed, convert the model from before it was quantised."
+    also_covers = ("DynamicQuantizeLinear",)
     operators = (
         "ConvInteger",
         "MatMulInteger",

@@ -18,6 +18,7 @@ class LargeTopK(NodeRule):
     title = "TopK above 3840"
     problem = "TensorRT sorts out at most 3840 values at a time."
     remedy = "Several TopK nodes run in turn, each with the earlier winners masked out."
+    signatures = ("K exceeds the maximum value allowed", "Failed to add TopK layer")
     operators = ("TopK",)
     mishandled_by = EVERY
 

@@ -19,6 +19,7 @@ class MapLoop(NodeRule):
         "rows."
     )
     remedy = "The body is applied to the whole batch at once, so a dynamic batch stays dynamic."
+    signatures = ("no trip limit",)
     operators = ("Loop",)
     mishandled_by = EVERY
 

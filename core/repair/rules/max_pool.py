@@ -15,6 +15,7 @@ class MaxPool(NodeRule):
     title = "MaxPool with indices or dilation"
     problem = "TensorRT's MaxPool neither says where each maximum was nor dilates its window."
     remedy = "The taps of the window are sliced out and compared. As in ONNX Runtime, the first of equal values wins."
+    signatures = ("indices output in MaxPool", "outputs for MaxPool")
     operators = ("MaxPool",)
     mishandled_by = EVERY
 

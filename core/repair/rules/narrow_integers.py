@@ -23,6 +23,13 @@ class NarrowIntegers(GraphRule):
         "The same values travel in a wider type, and wrap around as before. Inputs and outputs keep their type "
         "where TensorRT allows."
     )
+    signatures = (
+        "Unsupported ONNX data type: UINT",
+        "Unsupported ONNX data type: INT16",
+        "legalUINT8",
+        "validateUInt8",
+        "has type UInt8 but",
+    )
     targets = EVERY
 
     def find(self, document: Document) -> Sequence[Node] | None:

@@ -10,6 +10,7 @@ class NeedlessCast(NodeRule):
     title = "A Cast that changes nothing"
     problem = "TensorRT 6 rejects every Cast but FP16 to FP32, even one to the type that the tensor already has."
     remedy = "It is removed."
+    signatures = ("trt_dtype == nvinfer1::DataType::kHALF",)
     operators = ("Cast",)
     rejected_by = before("7.1")
 

@@ -14,6 +14,7 @@ class Padding(NodeRule):
         "Before 8.2 TensorRT pads only with zeros, on the last two axes of a picture. It wraps around only from 10."
     )
     remedy = "The border is gathered from the tensor, or joined on as a constant."
+    signatures = ("only supports constant 0 padding", 'mode == "constant"', "convertOnnxPadding")
     operators = ("Pad",)
     rejected_by = Targets("each version that lacks the mode", EVERY.includes)
 

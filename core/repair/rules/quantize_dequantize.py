@@ -20,6 +20,13 @@ class QuantizeDequantize(NodeRule):
         "The same rounding is done in floats. That keeps the values but not the speed of INT8; symmetric pairs "
         "stay as they are."
     )
+    signatures = (
+        "zeroPt must be all zeros",
+        "shiftIsAllZeros",
+        "only activation types allowed",
+        "input has type Int32 but must have type FP8",
+        "UINT8 zero_point only on DLA",
+    )
     operators = ("DequantizeLinear", "QuantizeLinear", "com.microsoft.DequantizeLinear", "com.microsoft.QuantizeLinear")
     mishandled_by = EVERY
 

@@ -21,6 +21,13 @@ class Resize(NodeRule):
         "antialiasing without a word."
     )
     remedy = "The same interpolation is applied as one Gather or constant MatMul for each axis."
+    signatures = (
+        "only supports asymmetric resize",
+        "Antialiasing is not supported",
+        "transformationMode",
+        "transformation modes",
+        "keep_aspect_ratio_policy",
+    )
     operators = ("Resize", "Upsample")
     mishandled_by = Targets("each version that lacks the mode", EVERY.includes)
 

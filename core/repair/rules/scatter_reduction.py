@@ -20,6 +20,7 @@ class ScatterReduction(NodeRule):
         "is no Scatter at all."
     )
     remedy = "Every index is compared with every position, and the matching updates are combined."
+    signatures = ("Attribute reduction is not supported", "with reduction is not supported")
     operators = ("ScatterElements", "ScatterND")
     rejected_by = Targets(
         "every version for ScatterND, and TensorRT-RTX for both",

@@ -15,6 +15,7 @@ class Sequences(NodeRule):
     title = "Sequences of tensors"
     problem = "TensorRT has no lists, which PyTorch writes for split, unbind and append."
     remedy = "Each read of a sequence becomes a Slice or Concat of the tensors in it."
+    also_covers = ("SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence")
     operators = ("ConcatFromSequence", "SequenceAt", "SequenceLength")
     mishandled_by = EVERY
 

@@ -17,6 +17,17 @@ class StandardFunction(NodeRule):
         "RMSNormalization, Attention or AffineGrid, and asks for a plugin."
     )
     remedy = "It is replaced by the basic operators that the ONNX standard defines it with."
+    also_covers = (
+        "AffineGrid",
+        "Attention",
+        "Celu",
+        "Gelu",
+        "HardSwish",
+        "Mish",
+        "RMSNormalization",
+        "Shrink",
+        "Swish",
+    )
     priority = -1
     rejected_by = LACKING
     # Its own Attention builds only for the types and sizes that have a fused kernel.

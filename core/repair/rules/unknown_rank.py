@@ -12,6 +12,7 @@ class UnknownRank(GraphRule):
     title = "An input with no shape"
     problem = "An input does not say how many dimensions it has, and TensorRT reads it as a single number."
     remedy = "The shape that was given or guessed is written into the model."
+    signatures = ("number of spatial dimensions and the kernel shape",)
     targets = EVERY
     runs_first = True
 

@@ -19,6 +19,10 @@ class UnrolledLoop(NodeRule):
     title = "A loop that TensorRT cannot hold"
     problem = "The state of a Loop grows or is a sequence, or its body holds something that TensorRT cannot repeat."
     remedy = "The body is written out once for each trip."
+    signatures = (
+        "inputs to IRecurrenceLayer have different dimensions",
+        "IRecurrenceLayer must have inputs with same shape",
+    )
     operators = ("Loop",)
     mishandled_by = EVERY
 

@@ -14,6 +14,7 @@ class UnsortedNodes(GraphRule):
         "A node comes before the one that it reads from. ONNX forbids that, and some parsers and tools stop on it."
     )
     remedy = "The nodes are sorted."
+    signatures = ("must be topologically sorted", "Failed to sort model topologically")
     targets = EVERY
     runs_first = True
 
