@@ -6,9 +6,10 @@ from pathlib import Path
 import onnx
 
 from core.model.external import is_external
+from core.model.index import NodeIndex
 from core.model.inference import with_inferred_types
 from core.model.interface import dtype_name, input_specs, output_specs, tensor_spec
-from core.model.outline import GraphOutline, ModelOutline, NodeOutline, WeightOutline
+from core.model.outline import GraphOutline, ModelOutline, NodeOutline, TensorTypes, WeightOutline
 from core.model.tensors import TensorSpec
 from core.model.walk import all_graphs, all_tensors, node_label
 
@@ -18,8 +19,6 @@ _TEXT_LIMIT = 300
 
 def describe_model(model: onnx.ModelProto, files: tuple[Path, ...], with_types: bool = True) -> ModelOutline:
     """`files` is the model's own file, then those of its weights."""
-    graphs = all_graphs(with_inferred_types(model).graph) if with_types else ()
-    values = (value for graph in graphs for value in (*graph.input, *graph.value_info, *graph.output))
     return ModelOutline(
         path=files[0],
         size_bytes=sum(file.stat().st_size for file in files),
@@ -32,8 +31,23 @@ def describe_model(model: onnx.ModelProto, files: tuple[Path, ...], with_types: 
         functions=tuple(
             (function.name, GraphOutline((), (), tuple(map(_node, function.node)), ())) for function in model.functions
         ),
-        tensor_types={value.name: tensor_spec(value).type_text for value in values},
+        tensor_types=tensor_types(model).by_name if with_types else {},
     )
+
+
+def tensor_types(model: onnx.ModelProto) -> TensorTypes:
+    texts: dict[bytes, str] = {}  # a model has few different types
+    by_name = {}
+    for graph in all_graphs(with_inferred_types(model).graph):
+        for value in (*graph.input, *graph.value_info, *graph.output):
+            if (key := value.type.SerializeToString()) not in texts:
+                texts[key] = tensor_spec(value).type_text
+            by_name[value.name] = texts[key]
+    return TensorTypes(by_name)
+
+
+def index_of(model: onnx.ModelProto) -> NodeIndex:
+    return NodeIndex(_graph(model.graph).all_graphs())
 
 
 def _graph(graph: onnx.GraphProto) -> GraphOutline:
@@ -42,13 +56,16 @@ def _graph(graph: onnx.GraphProto) -> GraphOutline:
 
 
 def _node(node: onnx.NodeProto) -> NodeOutline:
+    attributes = node.attribute[:]  # slices are much quicker than iterating
     return NodeOutline(
         node_label(node),
         node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}",
-        tuple(node.input),
-        tuple(node.output),
-        tuple((item.name, _attribute_text(item)) for item in node.attribute if not item.HasField("g")),
-        tuple((item.name, _graph(item.g)) for item in node.attribute if item.HasField("g")),
+        tuple(node.input[:]),
+        tuple(node.output[:]),
+        tuple((item.name, _attribute_text(item)) for item in attributes if not item.HasField("g"))
+        if attributes
+        else (),
+        tuple((item.name, _graph(item.g)) for item in attributes if item.HasField("g")) if attributes else (),
     )
 
 

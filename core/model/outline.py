@@ -1,15 +1,19 @@
 """A model's structure as plain data, for display."""
 
 import functools
+import pickle
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from core.model.index import NodeIndex
 from core.model.tensors import TensorSpec
 from core.units import count_of, format_bytes
+
+_PAGE = 1000
 
 
 class NodeOutline(NamedTuple):
@@ -42,11 +46,33 @@ class GraphOutline:
     nodes: tuple[NodeOutline, ...]
     weights: tuple[WeightOutline, ...]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Plain tuples pickle several times as fast, and between pages the window's own thread can run."""
+        pages = (self.nodes[start : start + _PAGE] for start in range(0, len(self.nodes), _PAGE))
+        return _unpickle_graph, (
+            self.inputs,
+            self.outputs,
+            [pickle.dumps(list(map(tuple, page))) for page in pages],
+            self.weights,
+        )
+
     def all_graphs(self) -> Iterator["GraphOutline"]:
         yield self
         for node in self.nodes:
             for _, graph in node.subgraphs:
                 yield from graph.all_graphs()
+
+
+def _unpickle_graph(inputs: Any, outputs: Any, pages: list[bytes], weights: Any) -> GraphOutline:
+    rows = (row for page in pages for row in pickle.loads(page))
+    return GraphOutline(inputs, outputs, tuple(tuple.__new__(NodeOutline, row) for row in rows), weights)
+
+
+@dataclass(frozen=True)
+class TensorTypes:
+    """An event. Inference is slow on a large model, so its result can follow the outline."""
+
+    by_name: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -61,6 +87,11 @@ class ModelOutline:
     graph: GraphOutline
     functions: tuple[tuple[str, GraphOutline], ...] = ()
     tensor_types: dict[str, str] = field(default_factory=dict)
+
+    @functools.cached_property
+    def index(self) -> NodeIndex:
+        graphs = (self.graph, *(graph for _, graph in self.functions))
+        return NodeIndex(inner for graph in graphs for inner in graph.all_graphs())
 
     @functools.cached_property
     def operator_counts(self) -> Counter[str]:

@@ -1,7 +1,7 @@
 """Repairs a model for a target, and checks that it still gives the same answers."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import onnx
@@ -30,6 +30,7 @@ class Repaired:
     ranges: Ranges  # narrower than those asked for, if a repair needed a guessed size fixed
     target: Target
     diagnosis: Diagnosis
+    origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # new nodes, to those they were made from
 
     def refuse_if_blocked(self) -> None:
         blockers = self.diagnosis.blockers
@@ -86,7 +87,8 @@ class Repairer:
             verdict.reason if verdict else "",
             tuple(attempt.document.padded_outputs.items()),
         )
-        return Repaired(attempt.model, attempt.ranges, self._target, diagnosis)
+        origins = {name: label for name, label in attempt.document.prepared.labels.items() if name != label}
+        return Repaired(attempt.model, attempt.ranges, self._target, diagnosis, origins)
 
     def _rewrite(self, ranges: Ranges, skip: Collection[str]) -> _Attempt:
         """Fixes as few guessed sizes as the repairs need."""

@@ -50,7 +50,7 @@ class Prepared:
         self._regularise(graph, ChainMap(), is_main=True)
 
     def _regularise(self, graph: onnx.GraphProto, outer: ChainMap[str, str], is_main: bool) -> None:
-        nodes = in_running_order(list(graph.node), _all_reads, lambda node: node.output)
+        nodes = in_running_order(list(graph.node), all_reads, lambda node: node.output)
         self.was_unsorted |= any(a is not b for a, b in zip(nodes, graph.node, strict=True))
         weights = {tensor.name for tensor in graph.initializer}
         inputs = [port for port in graph.input if port.name not in weights]
@@ -128,13 +128,13 @@ def in_running_order(
     return [nodes[index] for index in order]
 
 
-def _all_reads(node: onnx.NodeProto) -> Sequence[str]:
+def all_reads(node: onnx.NodeProto) -> Sequence[str]:
     names = list(node.input)
     for body in subgraphs(node):
         own = {item.name for item in (*body.input, *body.initializer)} | {
             n for inner in body.node for n in inner.output
         }
-        used = [name for inner in body.node for name in _all_reads(inner)] + [port.name for port in body.output]
+        used = [name for inner in body.node for name in all_reads(inner)] + [port.name for port in body.output]
         names += [name for name in used if name not in own]
     return names
 
