@@ -8,10 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QFrame
 
 from core.repair.findings import Action, Blocker, Diagnosis, Finding
 from core.units import count_of, some_of
-from gui.widgets import STRETCH, Line, Part, column, furnish, grid, label, paragraph, row, section, warning
+from gui.widgets import STRETCH, Line, Part, button, column, furnish, grid, label, paragraph, row, section, warning
 
 Reveal = Callable[[Sequence[str]], None]
 Switch = Callable[[str, bool], None]
+Compare = Callable[[str], None]  # shows the graph before and after the repair with this code
 
 
 class Card(QFrame):
@@ -30,12 +31,14 @@ class Card(QFrame):
         self._on_click()
 
 
-def findings_section(diagnosis: Diagnosis | None, reveal: Reveal, switch: Switch, tools: Sequence[Part]) -> Part:
+def findings_section(
+    diagnosis: Diagnosis | None, reveal: Reveal, switch: Switch, tools: Sequence[Part], compare: Compare | None = None
+) -> Part:
     header = row(label("Repairs for", "section"), *tools)
     if diagnosis is None:
         return header
     cards = [_blocker_card(blocker, reveal) for blocker in diagnosis.blockers]
-    cards += [_finding_card(finding, reveal, switch) for finding in diagnosis.findings]
+    cards += [_finding_card(finding, reveal, switch, compare) for finding in diagnosis.findings]
     footer = diagnosis.comparison if cards else f"None are needed for {diagnosis.target}."
     return column(header, *cards, *[paragraph(footer, "muted")] * bool(footer), spacing=6)
 
@@ -49,7 +52,7 @@ def interface_changes(diagnosis: Diagnosis) -> list[Part]:
     return [warning(f"Changed interface: {change}") for change in diagnosis.interface_changes]
 
 
-def _finding_card(finding: Finding, reveal: Reveal, switch: Switch) -> Card:
+def _finding_card(finding: Finding, reveal: Reveal, switch: Switch, compare: Compare | None) -> Card:
     box = QCheckBox(finding.title)
     box.setProperty("role", "strong")
     box.setChecked(finding.action is Action.REPAIRED)
@@ -61,11 +64,14 @@ def _finding_card(finding: Finding, reveal: Reveal, switch: Switch) -> Card:
         Action.UNDONE: _text(f"Undone. {finding.detail}", "bad"),
     }[finding.action]
     changes = [_text(f"⚠ Changed interface: {change}", "warning") for change in finding.interface_changes]
+    heading: list[Part] = [box, label(finding.code, "muted"), STRETCH]
+    if compare and finding.action is Action.REPAIRED:
+        heading.append(button("Before and after", lambda: compare(finding.code), "small"))
     return Card(
         finding.nodes,
         reveal,
         "tile",
-        [box, label(finding.code, "muted"), STRETCH],
+        heading,
         _text(finding.problem, "muted"),
         outcome,
         *changes,

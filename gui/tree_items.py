@@ -3,15 +3,20 @@
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
+from typing import TypeVar
 
 from core.model.outline import GraphOutline, ModelOutline, NodeOutline, WeightOutline
 from core.model.tensors import TensorSpec
 from core.units import format_bytes
 
 _ROWS_PER_BRANCH = 500  # Qt asks about every row of a branch when it opens
+_MOST_MATCHES = _ROWS_PER_BRANCH
+_MOST_AT_ONCE = 5000  # more nodes or weights than this are split by position first
 _DEEPEST_SCOPE = 24
 
+_Member = TypeVar("_Member")
 Subject = ModelOutline | NodeOutline | WeightOutline | TensorSpec | None
 
 
@@ -38,11 +43,15 @@ class Item:
             child.parent, child.row = self, row
         return children
 
+    @functools.cached_property
+    def _labels(self) -> set[str]:
+        return _labels_in(self._nodes)
+
     def find(self, label: str) -> "Item | None":
         """The node with this label, opening only the branches that lead to it."""
         if isinstance(self.subject, NodeOutline) and self.subject.label == label:
             return self
-        if self.parent and not any(node.label == label for node in _with_inner(self._nodes)):
+        if self.parent and label not in self._labels:
             return None
         return next(filter(None, (child.find(label) for child in self.children)), None)
 
@@ -61,24 +70,26 @@ def model_root(outline: ModelOutline) -> Item:
 
 def search_root(outline: ModelOutline, text: str) -> Item:
     """A flat list of what has the text in its name, operator or tensors."""
-    wanted = text.casefold()
-    found: list[Item] = []
-    for graph in itertools.chain(outline.graph.all_graphs(), (graph for _, graph in outline.functions)):
-        found += [_tensor_item(spec) for spec in (*graph.inputs, *graph.outputs) if wanted in spec.name.casefold()]
-        for node in graph.nodes:
-            if wanted in "\n".join((node.label, node.operator, *node.outputs)).casefold():
-                found.append(_node_item(node, node.label))
-        found += [_weight_item(weight) for weight in graph.weights if wanted in weight.spec.name.casefold()]
+    wanted, index = text.casefold(), outline.index
+    weights = (weight for graph in index.graphs for weight in graph.weights)
+    matches = itertools.chain(
+        (_tensor_item(spec) for spec in index.ports.values() if wanted in spec.name.casefold()),
+        (_node_item(node, node.label) for node in index.containing(text)),
+        (_weight_item(weight) for weight in weights if wanted in weight.spec.name.casefold()),
+    )
+    found = list(itertools.islice(matches, _MOST_MATCHES))
+    if len(found) == _MOST_MATCHES:
+        found[-1] = Item("More match; type more of the name")
     return Item("", subject=outline, make_children=lambda: found or [Item("Nothing matches")])
 
 
-def describe(subject: Subject, outline: ModelOutline) -> str:
+def describe(subject: Subject, outline: ModelOutline, types: Mapping[str, str]) -> str:
     """The text of the details pane."""
     if isinstance(subject, NodeOutline):
         lines = [subject.label, subject.operator]
         for title, names in (("Inputs", subject.inputs), ("Outputs", subject.outputs)):
             lines += [f"\n{title}"] * bool(names)
-            lines += [f"  {name}  {outline.tensor_types.get(name, '')}" for name in names if name]
+            lines += [f"  {name}  {_type_text(name, outline, types)}" for name in names if name]
         lines += ["\nAttributes"] * bool(subject.attributes)
         return "\n".join(lines + [f"  {name}: {value}" for name, value in subject.attributes])
     if isinstance(subject, WeightOutline):
@@ -91,12 +102,17 @@ def describe(subject: Subject, outline: ModelOutline) -> str:
     return "\n".join([f"Operators: {operators}", f"Opsets: {opsets}", f"IR version: {outline.ir_version}", *metadata])
 
 
+def _type_text(name: str, outline: ModelOutline, types: Mapping[str, str]) -> str:
+    spec = outline.index.weights.get(name)
+    return spec.type_text if spec else types.get(name, "")
+
+
 def _graph_sections(graph: GraphOutline) -> list[Item]:
     sections = [
         Item("Inputs", f"{len(graph.inputs):,}", None, lambda: [_tensor_item(spec) for spec in graph.inputs]),
         Item("Outputs", f"{len(graph.outputs):,}", None, lambda: [_tensor_item(spec) for spec in graph.outputs]),
         _scope_item("Nodes", graph.nodes, 0),
-        Item("Weights", f"{len(graph.weights):,}", None, lambda: [_weight_item(weight) for weight in graph.weights]),
+        Item("Weights", f"{len(graph.weights):,}", None, lambda: _weight_children(graph.weights)),
     ]
     return [item for item in sections if item.note != "0"]
 
@@ -110,6 +126,8 @@ def _scope_item(text: str, nodes: Sequence[NodeOutline], depth: int) -> Item:
 
 
 def _scope_children(nodes: Sequence[NodeOutline], depth: int) -> list[Item]:
+    if len(nodes) > _MOST_AT_ONCE:
+        return [_scope_item(text, page, depth) for text, page in _pages(nodes, _MOST_AT_ONCE)]
     groups: dict[str | int, list[NodeOutline]] = defaultdict(list)
     for position, node in enumerate(nodes):
         parts = node.name_parts
@@ -131,6 +149,13 @@ def _tensor_item(spec: TensorSpec) -> Item:
     return Item(spec.name, spec.shape_text, spec)
 
 
+def _weight_children(weights: Sequence[WeightOutline]) -> list[Item]:
+    if len(weights) <= _MOST_AT_ONCE:
+        return list(map(_weight_item, weights))
+    pages = _pages(weights, _MOST_AT_ONCE)
+    return [Item(text, "", None, functools.partial(_weight_children, page)) for text, page in pages]
+
+
 def _weight_item(weight: WeightOutline) -> Item:
     return Item(weight.spec.name, weight.spec.shape_text, weight)
 
@@ -138,16 +163,18 @@ def _weight_item(weight: WeightOutline) -> Item:
 def _paged(items: Sequence[Item]) -> Sequence[Item]:
     if len(items) <= _ROWS_PER_BRANCH:
         return items
-    pages = []
-    for start in range(0, len(items), _ROWS_PER_BRANCH):
-        page = items[start : start + _ROWS_PER_BRANCH]
-        nodes = [node for item in page for node in item._nodes]
-        pages.append(Item(f"{start + 1:,} to {start + len(page):,}", "", None, functools.partial(list, page), nodes))
-    return pages
+    return [
+        Item(text, "", None, functools.partial(list, page), [node for item in page for node in item._nodes])
+        for text, page in _pages(items, _ROWS_PER_BRANCH)
+    ]
 
 
-def _with_inner(nodes: Sequence[NodeOutline]) -> Iterator[NodeOutline]:
-    for node in nodes:
-        yield node
-        for _, graph in node.subgraphs:
-            yield from _with_inner(graph.nodes)
+def _pages(members: Sequence[_Member], size: int) -> Iterator[tuple[str, Sequence[_Member]]]:
+    for start in range(0, len(members), size):
+        page = members[start : start + size]
+        yield f"{start + 1:,} to {start + len(page):,}", page
+
+
+def _labels_in(nodes: Sequence[NodeOutline]) -> set[str]:
+    inner = (_labels_in(graph.nodes) for node in filter(attrgetter("subgraphs"), nodes) for _, graph in node.subgraphs)
+    return set(map(attrgetter("label"), nodes)).union(*inner)

@@ -1,16 +1,20 @@
 """The thread that drives a job and hands its events to the window."""
 
 import collections
+import itertools
+import time
 from typing import Any
 
 from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from core.errors import as_failure
-from core.events import Event, LogLine
+from core.events import Event, LogLine, Outlined
 from core.job import Job
+from core.logs.lines import stamped
 
 _DELIVERY_MS = 30
 _EVENTS_PER_DELIVERY = 5000
+_EVENTS_PER_PAUSE = 25
 
 
 class Worker(QThread):
@@ -24,6 +28,7 @@ class Worker(QThread):
         super().__init__(parent)
         self._job = job
         self._events: collections.deque[Event] = collections.deque()
+        self._received = itertools.count(1)
         self._outcome: Any = None
         self._timer = QTimer(self)
         self._timer.setInterval(_DELIVERY_MS)
@@ -45,18 +50,28 @@ class Worker(QThread):
 
     def run(self) -> None:
         try:
-            self._outcome = self._job.run(self._events.append)
+            self._outcome = self._job.run(self._receive)
         except Exception as error:
             self._outcome = as_failure(error)
+
+    def _receive(self, event: Event) -> None:
+        if isinstance(event, LogLine):
+            event = stamped(event)
+        elif isinstance(event, Outlined):
+            _ = event.outline.index, event.outline.operator_counts  # too slow for the window's thread
+        self._events.append(event)
+        if not next(self._received) % _EVENTS_PER_PAUSE:
+            time.sleep(0.0001)  # or each of Qt's many calls into Python would wait 5 ms for the interpreter
 
     def _deliver(self) -> None:
         is_over = self.isFinished()
         batch = [self._events.popleft() for _ in range(min(len(self._events), _EVENTS_PER_DELIVERY))]
-        if lines := [event for event in batch if isinstance(event, LogLine)]:
-            self.logged.emit(lines)
-        for event in batch:
-            if not isinstance(event, LogLine):
-                self.reported.emit(event)
+        for are_lines, events in itertools.groupby(batch, lambda event: isinstance(event, LogLine)):
+            if are_lines:
+                self.logged.emit(list(events))
+            else:
+                for event in events:
+                    self.reported.emit(event)
         if is_over and not self._events:
             self._timer.stop()
             self.ended.emit(self._outcome)
