@@ -28,11 +28,13 @@ def set_up() -> int:
     """enginesmith-setup, which adds what pip cannot: Qt's system libraries, and PyCUDA for TensorRT's own Python."""
     import argparse
 
-    from core.folders import RUNNER_PACKAGES
+    from core.folders import RUNNER_PACKAGES, SETUP_COMMAND
     from launcher.prepare import add_system_parts, run_locked
 
     argparse.ArgumentParser(description=set_up.__doc__).parse_args()
-    return run_locked(lambda folder: add_system_parts(sys.executable, folder), str(RUNNER_PACKAGES.parent))
+    return run_locked(
+        lambda folder: add_system_parts(sys.executable, folder, SETUP_COMMAND), str(RUNNER_PACKAGES.parent)
+    )
 
 
 def _open_window(models: list[Path]) -> int:

@@ -30,8 +30,8 @@ def ensure_tensorrt(app_python: str) -> Installation:
     return found
 
 
-def ensure_pycuda(python: str, environment: str) -> None:
-    """Builds it into our own folder, so that the system's packages stay as they are."""
+def ensure_pycuda(python: str, environment: str, again: str = "scripts/setup") -> None:
+    """Builds it into our own folder, so that the system's packages stay as they are. `again` is how to retry."""
     if not driver.driver_installed():
         return
     tag = subprocess.check_output([python, "-c", "import sys; print(sys.implementation.cache_tag)"]).split()[-1]
@@ -40,7 +40,7 @@ def ensure_pycuda(python: str, environment: str) -> None:
         return
     cuda = _cuda_toolkit()
     if not cuda:
-        raise SetupError("Verifying engines needs PyCUDA. Install the CUDA toolkit, then run the set-up again.")
+        raise SetupError("Verifying engines needs PyCUDA. Install the CUDA toolkit, then run {}.".format(again))
     has_headers = "import os, sysconfig; os.stat(sysconfig.get_paths()['include'] + '/Python.h')"
     needs = (
         ("python3-pip", succeeds([python, "-m", "pip", "--version"])),
@@ -51,11 +51,11 @@ def ensure_pycuda(python: str, environment: str) -> None:
     if missing:
         apt.install(missing, "Building PyCUDA")
     shutil.rmtree(target, ignore_errors=True)
-    _build_pycuda(python, cuda, target)
+    _build_pycuda(python, cuda, target, again)
 
 
-def _build_pycuda(python: str, cuda: str, target: str) -> None:
-    pip, remedy = [python, "-m", "pip"], "Engines will build but not be verified until the set-up succeeds."
+def _build_pycuda(python: str, cuda: str, target: str, again: str) -> None:
+    pip, remedy = [python, "-m", "pip"], "Engines will build but not be verified until {} succeeds.".format(again)
     environment = dict(os.environ, PATH=os.pathsep.join([os.path.join(cuda, "bin"), *os.get_exec_path()]))
     with tempfile.TemporaryDirectory() as folder:
         download = [*pip, "download", "--no-deps", "--no-binary", "pycuda", "--dest", folder, "pycuda"]

@@ -20,11 +20,11 @@ def prepare(environment: str) -> None:
     say("Preparing Enginesmith in {}. This happens once.".format(environment))
     python = ensure_environment(environment)
     run_step("Installing packages", [python, "-m", "pip", "install", "-r", _REQUIREMENTS], NETWORK_REMEDY)
-    add_system_parts(python, environment)
+    add_system_parts(python, environment, "scripts/setup")
     shutil.copyfile(_REQUIREMENTS, os.path.join(environment, "ready"))
 
 
-def add_system_parts(python: str, environment: str) -> None:
+def add_system_parts(python: str, environment: str, again: str) -> None:
     """What depends on this machine, and so cannot be a requirement."""
     _if_possible(qt_libraries.ensure_installed)
     try:
@@ -34,7 +34,7 @@ def add_system_parts(python: str, environment: str) -> None:
             raise
         say(str(error))  # models can still be inspected
     else:
-        _if_possible(lambda: nvidia.ensure_pycuda(installation.python, environment))
+        _if_possible(lambda: nvidia.ensure_pycuda(installation.python, environment, again))
 
 
 def main() -> int:

@@ -20,6 +20,7 @@ def run(call: Invocation) -> Outcome:
 
         summary = summarise_engine(path)
         call.show(reports.engine_report(summary))
+        call.show(reports.table(((key, str(value)) for key, value in summary.wrapper.items()), "Ultralytics' header"))
         return ExitCode.DONE, {"engine": summary}
     from core.survey import outline_model
 
