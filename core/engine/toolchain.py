@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from core.board.facts import Board
-from core.units import format_bytes
+from core.units import count_of, format_bytes
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,18 @@ class Toolchain:
     def machine(self) -> str:
         return self.host or "this machine"
 
-    def facts(self) -> list[tuple[str, str]]:
-        """What there is to show about the machine, as titles and values."""
+    @property
+    def machine_summary(self) -> str:
         board = self.board
-        rows = [
-            ("Board", board.model) if board.is_jetson else ("GPU", self.gpu.name if self.gpu else "none"),
-            ("System", board.release),
-            ("Power mode", board.power_mode or ""),
-            ("DLA cores", str(self.dla_cores) if board.is_jetson else ""),
-            ("Free memory", f"{format_bytes(board.free_bytes)} of {format_bytes(board.memory_bytes)}"),
+        parts = [
+            self.host,
+            board.model or (self.gpu.name if self.gpu else "No GPU"),
+            board.release,
+            board.power_mode and f"{board.power_mode} mode",
+            board.is_jetson and count_of(self.dla_cores, "DLA core"),
+            f"{format_bytes(board.free_bytes)} of {format_bytes(board.memory_bytes)} free",
         ]
-        return [row for row in rows if row[1]]
+        return " · ".join(str(part) for part in parts if part)
 
     @property
     def pycuda_remedy(self) -> str:

@@ -1,16 +1,18 @@
 """Reads an ONNX file and refuses one that is not a whole, connected model."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import onnx
 from google.protobuf.message import DecodeError
 
 from core.errors import Refused
+from core.model.changes import FileWatch
 from core.model.external import check_external_weights
+from core.model.limits import check_limits, too_deep
 from core.model.sniff import explain_unreadable, refuse_known_non_model
-from core.model.structure import check_connections
+from core.model.structure import check_connections, check_weights
 from core.units import format_bytes
 
 _MAX_FILE_BYTES = 2**31 - 1  # protobuf's limit
@@ -24,18 +26,25 @@ class ModelFile:
     proto: onnx.ModelProto
     sha256: str
     weight_files: tuple[Path, ...]
+    watch: FileWatch = field(default_factory=FileWatch)
 
 
 def load_model(path: Path) -> ModelFile:
+    watch = FileWatch()
+    watch.add([path])
     data = _read(path)
     try:
         proto = onnx.ModelProto.FromString(data)
     except DecodeError as error:
-        raise explain_unreadable(path, data) from error
+        raise too_deep() if "depth" in str(error).lower() else explain_unreadable(path, data) from error
     if not proto.HasField("graph") or (not proto.opset_import and proto.ir_version >= 3):
         raise explain_unreadable(path, data)
     check_connections(proto.graph)
-    return ModelFile(path, proto, hashlib.sha256(data).hexdigest(), check_external_weights(proto, path))
+    check_weights(proto)
+    weight_files = check_external_weights(proto, path)
+    watch.add(weight_files)
+    check_limits(proto)
+    return ModelFile(path, proto, hashlib.sha256(data).hexdigest(), weight_files, watch)
 
 
 def _read(path: Path) -> bytes:

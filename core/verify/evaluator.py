@@ -13,11 +13,13 @@ import onnx
 from core.child import Child, ChildDied
 from core.events import Emit, LogLine, Severity
 from core.model.inference import copy_of
+from core.model.loops import GUARD_NAME, MAX_TRIPS, guard_loops
 from core.model.workbench import Workbench
 from core.runner.protocol import RequestError
 from core.verify.inputs import Tensors
 
 RUN_SECONDS = 300
+_ENDLESS = f"a loop was still running after {MAX_TRIPS:,} trips, the limit"
 # Later IR versions add only types and annotations, but ONNX Runtime refuses any version newer than itself.
 _SAFE_IR_VERSION = 10
 
@@ -28,6 +30,7 @@ class EvaluationFailed(Exception):
     def __init__(self, reason: str, at_these_inputs: bool = False) -> None:
         super().__init__(reason)
         self.at_these_inputs = at_these_inputs
+        self.is_endless = reason == _ENDLESS
         self.is_unsupported = "Could not find an implementation" in reason
 
 
@@ -57,6 +60,7 @@ class Evaluator:
         """Raises EvaluationFailed."""
         copy = copy_of(model)
         copy.ir_version = min(model.ir_version, _SAFE_IR_VERSION)
+        guard_loops(copy)
         path = str(self._workbench.write(copy))
         self._call("interpret" if interpreted else "open", model=path)
         return OpenModel(functools.partial(self._call, model=path))
@@ -76,6 +80,8 @@ class Evaluator:
             try:
                 return self._child.call(command, arguments, timeout=RUN_SECONDS)
             except RequestError as error:
+                if GUARD_NAME in error.message:
+                    raise EvaluationFailed(_ENDLESS) from error
                 raise EvaluationFailed(_tidy(error.message), error.kind == "run") from error
             except ChildDied as death:
                 self._discard_child()
@@ -92,6 +98,8 @@ class Evaluator:
 
 
 def _tidy(message: str) -> str:
+    if "bad_alloc" in message or "Failed to allocate" in message:
+        return "it needs more memory than this machine has free"
     noise = (
         r"\[ONNXRuntimeError\] : \d+ : \w+ : |Load model from .*? failed: ?|Non-zero status code returned while running"
         r"|Status Message:|\S+\.(cc|h):\d+ .*?\)( const)? (\[with .*?\] )?|Fatal error: "

@@ -3,12 +3,19 @@
 import contextlib
 import importlib
 import os
+import resource
+from collections.abc import Iterator
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from core.runner.board import memory_info
 from core.runner.protocol import RequestError, connect_to_parent, serve
+
+_SHARE_OF_FREE_MEMORY = 0.9
+_LEAST_ROOM = 1 << 30  # threads' stacks count in full, though little of them is used
 
 
 class _Interpreter:
@@ -38,10 +45,25 @@ def _dtype(name: str) -> str:
     return "float32" if name == "float" else name
 
 
+@contextlib.contextmanager
+def _within_free_memory() -> Iterator[None]:
+    """A model that wants more then fails at once, instead of bringing the machine to a halt."""
+    before, memory = resource.getrlimit(resource.RLIMIT_DATA), memory_info()
+    in_use = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    room = int(_SHARE_OF_FREE_MEMORY * (memory["MemAvailable"] + memory.get("SwapFree", 0)))
+    cap = in_use + max(room, _LEAST_ROOM)
+    resource.setrlimit(resource.RLIMIT_DATA, (cap if before[0] < 0 else min(cap, before[0]), before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
 class Worker:
     def __init__(self) -> None:
         self._sessions: dict[str, Any] = {}
 
+    @_within_free_memory()
     def open(self, model: str) -> None:
         import onnxruntime
 
@@ -64,6 +86,7 @@ class Worker:
         except Exception as error:
             raise RequestError("open", str(error)) from error
 
+    @_within_free_memory()
     def run(self, model: str, inputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         if model not in self._sessions:
             self.open(model)

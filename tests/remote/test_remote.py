@@ -164,8 +164,8 @@ def test_a_board_takes_one_job_at_a_time(add):
 def test_a_jetpack_4_board_reports_its_own_facts_under_python_36(add, tmp_path):
     (tmp_path / "python3").symlink_to(python_36())
     add("nano", PATH=f"{tmp_path}:/usr/bin:/bin", **make_jetson(tmp_path / "root"))
-    facts = dict(probe_toolchain(Settings(host="nano"), print).facts())
-    assert (facts["System"], facts["Power mode"]) == ("JetPack 4.6 (Jetson Linux 32.7.1)", "5W")
+    board = probe_toolchain(Settings(host="nano"), print).board
+    assert (board.jetpack, board.power_mode, board.offline_cores, board.clocks_pinned) == ("4.6", "5W", 1, False)
     with contextlib.closing(RemoteStation("nano", print, print)) as station:
         station.build_pycuda(station.locate(None)["python"])  # with no driver there is nothing to build for
 
