@@ -61,6 +61,7 @@ class Context(QObject):
     def splitter(self, name: str, orientation: Qt.Orientation, parts: dict[QWidget, int]) -> QSplitter:
         """Of widgets with their usual sizes. It starts as the last of that name was left."""
         splitter = QSplitter(orientation)
+        splitter.setObjectName(name)
         for widget in parts:
             splitter.addWidget(widget)
         splitter.setSizes(list(parts.values()))

@@ -11,14 +11,14 @@ from gui.window import MainWindow
 
 
 class Driver:
-    def __init__(self, qtbot, patience_ms=60_000):
+    def __init__(self, qtbot, patience_ms=60_000, waits=True):
         self.qtbot = qtbot
         self._patience = patience_ms
         apply_theme(False)
         self.window = MainWindow()
         qtbot.addWidget(self.window, before_close_func=MainWindow.stop_jobs)
         self.window.show()
-        self.wait_until(lambda: self.window.context.toolchain is not None)
+        self.wait_until(lambda: not waits or self.window.context.toolchain is not None)
 
     @property
     def page(self):
@@ -57,6 +57,15 @@ class Driver:
     def build(self):
         self.click(self.page.build_button)
         return self.wait_for_job()
+
+    def run_queue(self):
+        self.click(self.page.build_button)
+        self.wait_until(lambda: not self.page.is_building)
+        return self.page.queue.runs
+
+    def choose(self, menu, text):
+        menu.aboutToShow.emit()
+        next(action for action in menu.actions() if action.text() == text).trigger()
 
     def open_settings(self):
         self.click(self.page.settings_button)

@@ -88,7 +88,9 @@ def read_entries(emit: Emit) -> tuple[list[Entry], list[str]]:
 def replay(key: str, emit: Emit) -> PastBuild:
     """Emits the build's log. A damaged log does not cost the result, nor a damaged result the log."""
     try:
-        with gzip.open(_file(key, _LOG)) as blocks:
+        with _file(key, _LOG).open("rb") as file, gzip.open(file) as blocks:
+            if not file.peek(1):  # as a power cut leaves it
+                raise EOFError
             for block in blocks:
                 for line in documents.convert(json.loads(block), list[LogLine]):
                     emit(line)

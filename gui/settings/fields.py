@@ -69,6 +69,7 @@ def form(rows: Mapping[str, Any]) -> QFormLayout:
     layout = QFormLayout()
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setHorizontalSpacing(12)
+    layout.setVerticalSpacing(6)
     for title, part in rows.items():
         name = label(title)
         name.setMinimumWidth(_TITLE_WIDTH)

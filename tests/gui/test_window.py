@@ -16,12 +16,6 @@ from core.settings import Precision
 from gui.findings_view import Card
 from tests import models
 from tests.conftest import children_of
-from tests.window_driver import Driver
-
-
-@pytest.fixture
-def user(qtbot):
-    return Driver(qtbot)
 
 
 def job_process(user):
@@ -134,6 +128,16 @@ def test_a_refused_node_is_shown_in_the_tree(user, tmp_path):
     user.qtbot.mouseClick(user.page.panel.widget().findChild(Card), Qt.LeftButton)
     assert user.page.model_pane.tree.currentIndex().data() == "decoder"
     assert "vendor.Decode" in user.page.model_pane.details.toPlainText()
+
+
+def test_a_dropped_folder_without_models_becomes_the_samples(user, tmp_path):
+    (pictures := tmp_path / "pictures").mkdir()
+    (pictures / "cat.jpg").touch()
+    user.drop(pictures)
+    user.wait_until(lambda: "no models" in user.window.statusBar().currentMessage())
+    user.open(models.save(models.convnet(), tmp_path))
+    user.drop(pictures)
+    user.wait_until(lambda: user.page.settings.samples == pictures)
 
 
 def test_the_tree_groups_by_scope_and_searches(user, tmp_path):
