@@ -12,7 +12,7 @@ from gui.job_slot import JobSlot
 
 class QueueRunner(QObject):
     changed = Signal()
-    run_ended = Signal(object)
+    run_ended = Signal()
     finished = Signal()  # nothing waits any more; not sent after `cancel`
 
     def __init__(self, queue: Queue, parent: QObject) -> None:
@@ -61,7 +61,7 @@ class QueueRunner(QObject):
         def end(outcome: Outcome) -> None:
             run.activity, run.outcome, run.entry = "", outcome, job.entry
             self._slots.pop(run).deleteLater()
-            self.run_ended.emit(run)
+            self.run_ended.emit()
             self.advance()
 
         self._slots[run] = slot = JobSlot(self)

@@ -137,7 +137,7 @@ def _words_of(text: str) -> list[str]:
     text = re.sub(r"\x1b\[[0-9;]*m", "", text.translate(_TYPOGRAPHY))
     text = re.sub(r"(?<!\S)[–—]-?(?=[A-Za-z])", "--", text)  # what forums make of two hyphens
     text = re.sub(r"[\\^][ \t]*\r?\n|\r?\n(?=[ \t]*--)", " ", text)
-    line = re.search(r"""(?:(?:trtexec|tensorrt_rtx)(?:\.exe)?["']?[ \t]+|\A\s*)(--.*)""", text)
+    line = re.search(r"""(?:(?:trtexec|tensorrt_rtx)(?:\.exe)?["']?[ \t]+|\A\s*)(["']?--.*)""", text)
     if not line:
         raise UsageError("That is not a trtexec line.", "Copy one such as: trtexec --onnx=model.onnx --fp16")
     lexer = shlex.shlex(line[1], posix=True, punctuation_chars="|&;<>")

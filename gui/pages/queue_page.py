@@ -40,6 +40,7 @@ class QueuePage(Page):
         super().__init__(context, "Queue")
         self.queue = Queue([context.host])
         self.runner = QueueRunner(self.queue, self)
+        self._shown: object = None
         self._reader = JobSlot(self)
         self._read: dict[type, Any] = {}
         self._reader.reported.connect(self._keep)
@@ -69,7 +70,8 @@ class QueuePage(Page):
         self._redraw.setInterval(_REDRAW_MS)
         self._redraw.timeout.connect(self._refresh)
         self.runner.changed.connect(lambda: self._redraw.isActive() or self._redraw.start())
-        self.runner.run_ended.connect(self._on_run_end)
+        self.runner.run_ended.connect(context.history_changed)
+        self.runner.run_ended.connect(self._refresh)
         self.runner.finished.connect(self._on_finish)
         self.table.itemSelectionChanged.connect(self._show_selection)
         self.table.itemActivated.connect(self.open_selected)
@@ -167,14 +169,13 @@ class QueuePage(Page):
             self.context.announced.emit(f"{model.name} is being built, so the queue keeps its settings.")
         else:
             self.queue.change(model, settings)
-            self._changed()
+            self.runner.advance()
 
     def _changed(self) -> None:
         self.runner.advance()
         self._refresh()
         if not self.selected:
             self.table.select_row(0)
-        self._show_selection()
 
     def _refresh(self) -> None:
         queue = self.queue
@@ -182,7 +183,7 @@ class QueuePage(Page):
         options = {model: shlex.join(option_words(settings)) or "Default" for model, settings in queue.settings.items()}
         self.table.fill([([names[r.model], device_name(r.host), options[r.model]], r.brief) for r in queue.runs])
         self.subtitle.setText(f"{count_of(len(queue.settings), 'model')} · {queue.summary}" if queue.runs else "Empty")
-        self._update_buttons()
+        self._show_selection()
 
     def _update_buttons(self) -> None:
         runs, selected, is_busy = self.queue.runs, self.selected, self.is_building
@@ -200,6 +201,10 @@ class QueuePage(Page):
     def _show_selection(self) -> None:
         self._update_buttons()
         run = next(iter(self.selected), None)
+        shown = (run, [other.outcome for other in self.queue.runs if run and other.model == run.model])
+        if shown == self._shown:  # redrawing would lose the scroll position
+            return
+        self._shown = shown
         parts = [*self._comparison(run.model), *(sections_of(run.outcome) if run.outcome else ())] if run else []
         self.panel.present(*parts or [paragraph(_HINT, "muted")])
 
@@ -212,12 +217,6 @@ class QueuePage(Page):
         table = grid([[Line(text, "strong") for text in heading], *rows])
         table.setHorizontalSpacing(32)
         return [section(f"{model.name} on each device", table)]
-
-    def _on_run_end(self, run: Run) -> None:
-        self.context.history_changed.emit()
-        self._refresh()
-        if any(chosen.model == run.model for chosen in self.selected):
-            self._show_selection()
 
     def _on_finish(self) -> None:
         self.context.announced.emit(f"The queue has ended: {self.queue.summary}.")

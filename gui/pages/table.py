@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QItemSelectionModel, Qt
 from PySide6.QtWidgets import QAbstractItemView, QTreeWidget, QTreeWidgetItem
 
 from core.batch.outcomes import Brief
@@ -47,7 +47,8 @@ class BuildTable(QTreeWidget):
 
     def select_row(self, index: int) -> None:
         if item := self.topLevelItem(index):
-            self.setCurrentItem(item)
+            flags = QItemSelectionModel.SelectionFlag  # by default, a held Ctrl would toggle it
+            self.setCurrentItem(item, 0, flags.ClearAndSelect | flags.Rows)
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)

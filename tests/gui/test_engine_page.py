@@ -50,7 +50,7 @@ def test_a_foreign_engine_is_explained_exported_and_rebuilt(user, tmp_path, monk
     dialog.kind.setCurrentIndex(dialog.kind.findData("plain"))
     user.click(dialog.export_button)
     user.wait_until(lambda: dialog.outcome is not None)
-    assert (tmp_path / "yolo-plain" / "yolo.engine").read_bytes() == OLD_PLAN
+    assert [file.read_bytes() for file in (tmp_path / "yolo-plain").glob("*.engine")] == [OLD_PLAN]
     dialog.reject()
 
     model = models.save(models.convnet(), tmp_path, "yolo.onnx")
