@@ -14,12 +14,14 @@ from core.settings import Settings
 from core.stored.layout import Layout, change_layout, read_layout
 from gui.job_slot import JobSlot
 
+_LOOKING = "Looking for TensorRT…"
+
 
 class Context(QObject):
     """Pages ask the window for things through these signals, and so need not know it."""
 
     announced = Signal(str)
-    device_changed = Signal()  # `host`, `toolchain` or `device_problem`
+    device_changed = Signal()  # `host`, `toolchain` or `device_state`
     history_changed = Signal()
     settings_changed = Signal(object, object)  # a model and its settings, which its tab and the queue share
     files_wanted = Signal()
@@ -30,15 +32,17 @@ class Context(QObject):
         super().__init__(parent)
         self.host: str | None = None
         self.toolchain: Toolchain | None = None
-        self.device_problem = ""
+        self.device_state, self.device_failed = _LOOKING, False  # why there is no toolchain
         self.layout, self.layout_problem = read_layout()
         self._probe = JobSlot(self)
         self._saver: threading.Thread | None = None
 
     def use_device(self, host: str | None) -> None:
-        self.host, self.toolchain, self.device_problem = host, None, ""
-        self._probe.start(Job("core.engine.client:probe_toolchain", Settings(host=host)), self._on_probe_end)
-        self.device_changed.emit()
+        self.host = host
+        self._find_toolchain("core.engine.client:probe_toolchain", f"Connecting to {host}…" if host else _LOOKING)
+
+    def build_pycuda(self) -> None:
+        self._find_toolchain("core.remote.pycuda:build_pycuda", f"Building PyCUDA on {self.host}; it takes minutes…")
 
     def remember(self, change: Callable[[Layout], None]) -> None:
         """Saves in the background, since an SD card can take long while an engine is written to it."""
@@ -71,11 +75,16 @@ class Context(QObject):
         splitter.splitterMoved.connect(lambda: self.layout.splitters.update({name: to_text(splitter.saveState())}))
         return splitter
 
+    def _find_toolchain(self, task: str, activity: str) -> None:
+        self.toolchain, self.device_state, self.device_failed = None, activity, False
+        self._probe.start(Job(task, Settings(host=self.host)), self._on_probe_end)
+        self.device_changed.emit()
+
     def _on_probe_end(self, outcome: Any) -> None:
         if isinstance(outcome, Toolchain):
             self.toolchain = outcome
         else:
-            self.device_problem = str(outcome)
+            self.device_state, self.device_failed = str(outcome), True
         self.device_changed.emit()
 
 

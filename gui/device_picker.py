@@ -1,12 +1,14 @@
 """Where engines are built and run: this machine, or a board over SSH."""
 
-from PySide6.QtWidgets import QComboBox, QInputDialog, QWidget
+from PySide6.QtWidgets import QComboBox, QInputDialog, QMessageBox, QWidget
 
 from core.batch.outcomes import device_name
-from core.remote.hosts import known_hosts
+from core.engine.toolchain import Toolchain
+from core.errors import UsageError
+from core.remote.hosts import check_host, known_hosts
 from core.stored.layout import Layout
 from gui.context import Context
-from gui.widgets import Line, furnish, label, row, set_role
+from gui.widgets import Line, button, furnish, label, row, set_role, tooltip
 
 ANOTHER = "Another board…"
 
@@ -23,7 +25,8 @@ class DevicePicker(QWidget):
         self.box.activated.connect(self._on_choice)
         self.machine = Line(role="muted")
         self.machine.setMaximumWidth(620)
-        furnish(self, layout := row(self.machine, label("·  Device", "muted"), self.box), margin=0)
+        self.pycuda_button = button("Build PyCUDA…", self._offer_pycuda, "link")
+        furnish(self, layout := row(self.machine, self.pycuda_button, label("·  Device", "muted"), self.box), margin=0)
         layout.setContentsMargins(0, 2, 10, 0)
         context.device_changed.connect(self._refresh)
         self._refresh()
@@ -35,10 +38,18 @@ class DevicePicker(QWidget):
             self.box.addItem(device_name(host), host or "")
         self.box.setCurrentIndex(self.box.findData(context.host or ""))
         self.box.addItem(ANOTHER)
-        waiting = f"Connecting to {context.host}…" if context.host else "Looking for TensorRT…"
-        found = f"{toolchain.gpu.name if toolchain.gpu else 'No NVIDIA GPU'} · {toolchain.name}" if toolchain else ""
-        self.machine.setText(context.device_problem or found or waiting)
-        set_role(self.machine, "bad" if context.device_problem else "muted")
+        self.machine.setText(_describe(toolchain) if toolchain else context.device_state)
+        if toolchain:
+            self.machine.setToolTip(tooltip("\n".join(map(": ".join, toolchain.facts()))).replace("\n", "<br>"))
+        set_role(self.machine, "bad" if context.device_failed else "muted")
+        self.pycuda_button.setVisible(bool(toolchain and toolchain.host and toolchain.pycuda_problem))
+
+    def _offer_pycuda(self) -> None:
+        from core.remote.pycuda import pycuda_offer
+
+        question = self._context.toolchain and pycuda_offer(self._context.toolchain)
+        if question and QMessageBox.question(self, "Enginesmith", question) == QMessageBox.StandardButton.Yes:
+            self._context.build_pycuda()
 
     def _on_choice(self) -> None:
         """Choosing the same one again tries a board that was switched off."""
@@ -49,6 +60,11 @@ class DevicePicker(QWidget):
             self._context.use_device(host or None)
 
 
+def _describe(toolchain: Toolchain) -> str:
+    board, gpu = toolchain.board, toolchain.gpu.name if toolchain.gpu else "No NVIDIA GPU"
+    return " · ".join(filter(None, (board.model if board.is_jetson else gpu, board.power_mode, toolchain.name)))
+
+
 def devices(context: Context) -> list[str | None]:
     return list(dict.fromkeys([None, *known_hosts(), *context.layout.hosts, context.host]))
 
@@ -56,13 +72,14 @@ def devices(context: Context) -> list[str | None]:
 def ask_for_host(parent: QWidget, context: Context) -> str:
     text, agreed = QInputDialog.getText(parent, "Another board", "Its name as you give it to ssh, such as jetson@orin:")
     host = text.strip().removeprefix("ssh ").strip() if agreed else ""
-    if host.startswith("-") or len(host.split()) > 1:
-        context.announced.emit(f"'{host}' is not a host. Put a port or other options in ~/.ssh/config.")
-        return ""
 
     def add(layout: Layout) -> None:
         layout.hosts = tuple(dict.fromkeys((host, *layout.hosts)))[:10]
 
-    if host:
-        context.remember(add)
+    try:
+        if host and check_host(host):
+            context.remember(add)
+    except UsageError as error:
+        context.announced.emit(str(error))
+        return ""
     return host

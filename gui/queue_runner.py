@@ -48,14 +48,15 @@ class QueueRunner(QObject):
             self._slots[run].cancel()
 
     def _start(self, run: Run, settings: Settings) -> None:
-        job, stage = BuildJob(run.model, settings), ""
+        job, stage = BuildJob(run.model, settings), run.activity
 
         def follow(event: Event) -> None:
             nonlocal stage
             if isinstance(event, StageStarted):
                 run.activity = stage = str(event)
             elif isinstance(event, Progress):
-                run.activity = f"{stage}, {event.fraction:.0%}" if stage else event.detail.capitalize() or run.activity
+                detail = f"{event.fraction:.0%}" if event.fraction else event.detail
+                run.activity = ", ".join(filter(None, (stage, detail)))
             self.changed.emit()
 
         def end(outcome: Outcome) -> None:

@@ -121,7 +121,9 @@ class SettingsDialog(QDialog):
         self._base = settings = dataclasses.replace(self._base, **values)
         try:
             check_settings(settings, self._toolchain)
-            check_engine_destination(settings.output or default_engine_path(self._model), [self._model])
+            check_engine_destination(
+                settings.output or default_engine_path(self._model, host=settings.host), [self._model]
+            )
         except (Failure, OSError) as error:
             problems.append(error)
         self.problem.setText(str(as_failure(problems[0])) if problems else "")

@@ -1,6 +1,7 @@
 """The kinds of `Job` that the window runs besides the plain one."""
 
 import collections
+import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,10 @@ from core.batch.outcomes import Outcome
 from core.errors import Cancelled, Failure, as_failure
 from core.events import Emit, Event, LogLine, Note, Severity, StageStarted
 from core.job import Job
+from core.saving import default_engine_path
 from core.settings import Settings
 from core.stored.history import Entry, add_entry
 
-CONVERT = "core.pipeline:convert"
 _MOST_LOG_LINES = 500_000
 
 
@@ -43,7 +44,8 @@ class BuildJob(MachineJob):
     """A conversion that goes into the history, however it ends."""
 
     def __init__(self, model: Path, settings: Settings) -> None:
-        super().__init__(settings.host, CONVERT, model, settings)
+        output = settings.output or (default_engine_path(model, host=settings.host) if settings.host else None)
+        super().__init__(settings.host, "core.pipeline:convert", model, dataclasses.replace(settings, output=output))
         self._model, self._settings = model, settings
         self.entry: Entry | None = None
 

@@ -3,8 +3,6 @@
 import collections
 import dataclasses
 import itertools
-import os
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +10,7 @@ from pathlib import Path
 from core.batch.outcomes import Brief, Outcome, brief_of
 from core.errors import Cancelled, UsageError
 from core.results import Conversion
-from core.saving import default_engine_path
+from core.saving import default_engine_path, engine_paths
 from core.settings import Settings
 from core.stored.history import Entry
 
@@ -26,7 +24,6 @@ class Run:
     model: Path
     host: str | None
     activity: str = ""  # empty unless it is running
-    output: Path | None = None
     outcome: Outcome | None = None
     entry: Entry | None = None
 
@@ -72,7 +69,7 @@ class Queue:
         if settings != self.settings[model]:
             self.settings[model] = settings
             for run in (run for run in self._runs.values() if run.model == model):
-                run.outcome = run.entry = run.output = None
+                run.outcome = run.entry = None
 
     def to_resume(self) -> tuple[str, list[Run]]:
         """What starting the queue would build: in words, and the runs."""
@@ -87,8 +84,14 @@ class Queue:
             run.outcome = run.entry = None
 
     def settings_of(self, run: Run) -> Settings:
-        run.output = run.output or self._output_for(run)
-        return dataclasses.replace(self.settings[run.model], host=run.host, output=run.output)
+        """A chosen output gains a board's name. If an earlier model has chosen it too, only its folder is used."""
+        settings = self.settings[run.model]
+        if output := settings.output:
+            if next(model for model, other in self.settings.items() if other.output == output) != run.model:
+                output = default_engine_path(run.model, output.parent, run.host)
+            elif run.host:
+                output = engine_paths([run.model], str(output), [None, run.host])[1]
+        return dataclasses.replace(settings, host=run.host, output=output)
 
     def start_next(self) -> tuple[Run, Settings] | None:
         """The first run whose machine is free."""
@@ -97,25 +100,8 @@ class Queue:
         run = next((run for run in runs if run.is_waiting and run.host not in busy), None)
         if not run:
             return None
-        run.activity, run.output = "Starting", None  # a file may have appeared since it was last named
+        run.activity = "Starting"
         return run, self.settings_of(run)
-
-    def _output_for(self, run: Run) -> Path:
-        """No run gets another's file, as net.onnx and net.pb, or one model on two boards, otherwise would."""
-        chosen = self.settings[run.model].output
-        board = "." + re.sub(r"[^\w.-]+", "-", run.host) if run.host else ""
-        taken = {other.output for other in self._runs.values()}
-
-        def numbered(count: int) -> Path:
-            mark = board + (f"-{count}" if count > 1 else "")
-            if not chosen:
-                return default_engine_path(run.model.parent / f"{run.model.stem}{mark}.onnx")
-            if count > 1:
-                return default_engine_path(chosen.with_name(f"{chosen.stem}{mark}.onnx"))
-            return chosen.with_name(f"{chosen.stem}{mark}{chosen.suffix}")
-
-        paths = (Path(os.path.realpath(path.parent), path.name) for path in map(numbered, itertools.count(1)))
-        return next(path for path in paths if path not in taken)
 
 
 def distinct_names(paths: Iterable[Path]) -> dict[Path, str]:

@@ -9,13 +9,13 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMenu, QPushButton
 
-from core.batch.comparison import compare_machines
 from core.batch.outcomes import device_name
 from core.batch.queue import Queue, Run, distinct_names
 from core.command_line import convert_command, option_words
 from core.errors import Failure, UsageError
 from core.events import Event, Outlined, ShapesChosen
 from core.job import Job
+from core.remote.fleet import HostResult, comparison
 from core.settings import Settings
 from core.stored.presets import DEFAULTS, Preset, read_presets
 from core.units import count_of
@@ -209,10 +209,11 @@ class QueuePage(Page):
         self.panel.present(*parts or [paragraph(_HINT, "muted")])
 
     def _comparison(self, model: Path) -> list[Part]:
-        outcomes = {run.host: run.outcome for run in self.queue.runs if run.model == model and run.outcome}
-        if len(outcomes) < 2:
+        runs = [run for run in self.queue.runs if run.model == model]
+        results = [HostResult(device_name(run.host), run.outcome) for run in runs if run.outcome]
+        if len(results) < 2:
             return []
-        heading, *facts = compare_machines(outcomes)
+        heading, *facts = comparison(results)
         rows = [[Line(title, "muted"), *map(Line, texts)] for title, *texts in facts]
         table = grid([[Line(text, "strong") for text in heading], *rows])
         table.setHorizontalSpacing(32)

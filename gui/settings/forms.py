@@ -47,7 +47,7 @@ class GeneralForm(Form):
         self.precision = choice({item.label: item.value for item in Precision}, None)
         self._hint = Line(role="muted")
         self.quick = QCheckBox("Quick: a shorter build, for a slightly slower engine")
-        self.output = text_field(str(default_engine_path(outline.path.absolute())))
+        self.output = text_field()
         rows = {
             "Precision": hinted(self.precision, self._hint),
             "": self.quick,
@@ -66,6 +66,7 @@ class GeneralForm(Form):
         select(self.precision, settings.precision.value)
         self.quick.setChecked(settings.quick)
         self.output.setText(str(settings.output or ""))
+        self.output.setPlaceholderText(str(default_engine_path(self._model.absolute(), host=settings.host)))
         self.shapes.set_requests(settings.shapes)
 
     def read(self) -> dict[str, Any]:

@@ -38,7 +38,7 @@ def test_models_are_found_among_stray_files(tmp_path):
 
 def test_each_machine_runs_one_job_and_no_two_runs_share_an_output(tmp_path):
     queue = Queue([None, "me@orin"])
-    queue.add(tmp_path / name for name in ("net.onnx", "net.pb", "a.onnx", "b.onnx"))
+    queue.add(tmp_path / name for name in ("a.onnx", "b.onnx"))
     for name in ("a.onnx", "b.onnx"):
         queue.change(tmp_path / name, Settings(output=tmp_path / "same.engine"))
     outputs = []
@@ -47,8 +47,7 @@ def test_each_machine_runs_one_job_and_no_two_runs_share_an_output(tmp_path):
         for run, settings in started:
             run.activity, run.outcome = "", Refused("No.")
             outputs.append(settings.output)
-    assert len(set(outputs)) == 8
-    assert {tmp_path / "net.engine", tmp_path / "same.engine"} < set(outputs)
+    assert [path.name for path in outputs] == ["same.engine", "same.me@orin.engine", "b.engine", "b.me@orin.engine"]
 
 
 def test_a_stopped_queue_goes_on_before_it_retries(tmp_path):

@@ -5,7 +5,7 @@ import sys
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QMessageBox, QSplitter
 
-from core.batch.turns import turn_on
+from core.batch.turns import local_turn
 from core.errors import Cancelled
 from core.folders import ROOT, data_folder
 from core.record import read_record
@@ -80,7 +80,7 @@ def test_two_inputs_with_one_name_stay_apart(user, tmp_path):
 def test_a_build_waits_for_the_machine_and_can_be_cancelled_meanwhile(user, tmp_path):
     user.open(models.save(models.convnet(), tmp_path))
     for is_cancelled in (True, False):
-        with turn_on(None, None):  # as another window would
+        with local_turn(None):  # as another window would
             user.click(user.page.build_button)
             user.wait_until(lambda: "Waiting for another job" in user.panel_text())
             if is_cancelled:
