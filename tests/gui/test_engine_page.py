@@ -6,10 +6,11 @@ from core.engine.header import encode_wrapper
 from core.engine.toolchain import Gpu
 from core.errors import Failure
 from core.pipeline import convert
-from core.results import Survey
+from core.results import Profile, Survey
 from core.settings import Settings
 from gui.export_dialog import ExportDialog
 from tests import models
+from tests.core.test_batch import RECORD
 from tests.window_driver import text_of
 
 OLD_PLAN = b"ptrt" + bytes(60)
@@ -63,3 +64,13 @@ def test_a_file_that_is_no_engine_is_refused(user, tmp_path):
     (tmp_path / "empty.ENGINE").touch()
     assert isinstance(user.open(tmp_path / "empty.ENGINE"), Failure)
     assert not user.page.export_button.isEnabled()
+
+
+def test_a_verdict_and_a_profile_from_a_real_gpu_are_shown(user, tmp_path):
+    (tmp_path / "net.engine").write_bytes(OLD_PLAN)
+    user.open(tmp_path / "net.engine")
+    profile = Profile(RECORD.tensorrt, "Orin", "15W", RECORD.ranges, RECORD.timings)
+    for outcome, text in ((RECORD.verdict, RECORD.verdict.outputs[0].detail), (profile, RECORD.timings.layers[0].name)):
+        user.page.outcome = outcome
+        user.page.show_outcome()
+        assert text in user.panel_text()
