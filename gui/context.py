@@ -21,7 +21,7 @@ class Context(QObject):
     """Pages ask the window for things through these signals, and so need not know it."""
 
     announced = Signal(str)
-    device_changed = Signal()  # `host`, `toolchain` or `device_state`
+    device_changed = Signal()  # `host`, `toolchain` or `device_problem`
     history_changed = Signal()
     settings_changed = Signal(object, object)  # a model and its settings, which its tab and the queue share
     files_wanted = Signal()
@@ -32,7 +32,7 @@ class Context(QObject):
         super().__init__(parent)
         self.host: str | None = None
         self.toolchain: Toolchain | None = None
-        self.device_state, self.device_failed = _LOOKING, False  # why there is no toolchain
+        self.device_activity, self.device_problem = _LOOKING, ""  # why there is no toolchain
         self.layout, self.layout_problem = read_layout()
         self._probe = JobSlot(self)
         self._saver: threading.Thread | None = None
@@ -76,7 +76,7 @@ class Context(QObject):
         return splitter
 
     def _find_toolchain(self, task: str, activity: str) -> None:
-        self.toolchain, self.device_state, self.device_failed = None, activity, False
+        self.toolchain, self.device_activity, self.device_problem = None, activity, ""
         self._probe.start(Job(task, Settings(host=self.host)), self._on_probe_end)
         self.device_changed.emit()
 
@@ -84,7 +84,7 @@ class Context(QObject):
         if isinstance(outcome, Toolchain):
             self.toolchain = outcome
         else:
-            self.device_state, self.device_failed = str(outcome), True
+            self.device_problem = str(outcome)
         self.device_changed.emit()
 
 

@@ -38,10 +38,10 @@ class DevicePicker(QWidget):
             self.box.addItem(device_name(host), host or "")
         self.box.setCurrentIndex(self.box.findData(context.host or ""))
         self.box.addItem(ANOTHER)
-        self.machine.setText(_describe(toolchain) if toolchain else context.device_state)
+        self.machine.setText(_describe(toolchain) if toolchain else context.device_problem or context.device_activity)
         if toolchain:
-            self.machine.setToolTip(tooltip("\n".join(map(": ".join, toolchain.facts()))).replace("\n", "<br>"))
-        set_role(self.machine, "bad" if context.device_failed else "muted")
+            self.machine.setToolTip(tooltip(toolchain.machine_summary))
+        set_role(self.machine, "bad" if context.device_problem else "muted")
         self.pycuda_button.setVisible(bool(toolchain and toolchain.host and toolchain.pycuda_problem))
 
     def _offer_pycuda(self) -> None:

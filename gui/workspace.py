@@ -144,17 +144,16 @@ class Workspace(JobPage):
 
     def show_outcome(self) -> None:
         outcome = self.outcome
-        plan = [*report_views.shapes_section(self._ranges, self._edit_shapes), *self._repairs()]
         if outcome is None:  # TensorFlow has been installed
             self.survey()
         elif isinstance(outcome, Survey):
             cannot_run = self.context.toolchain.cannot_run if self.context.toolchain else ""
             samples = [Line(f"Samples: {self.settings.samples}", "muted")] if self.settings.samples else []
-            self.panel.present(report_views.ready_banner(self.settings, outcome, cannot_run), *samples, *plan)
+            self.panel.present(report_views.ready_banner(self.settings, outcome, cannot_run), *samples, *self._plan())
         elif isinstance(outcome, Fix):
-            self.panel.present(report_views.fix_banner(outcome), *plan)
+            self.panel.present(report_views.fix_banner(outcome), *self._plan())
         elif isinstance(outcome, Conversion):
-            self.panel.present(*report_views.result_sections(outcome), *self._repairs() * (outcome.engine is None))
+            self.panel.present(*report_views.result_sections(outcome), *([] if outcome.engine else self._repairs()))
         elif isinstance(outcome, TensorFlowMissing):
             install = Job("core.tensorflow.environment:install")
             self.panel.present(report_views.install_banner(outcome, lambda: self._start(install, (Stage.LOAD,))))
@@ -163,7 +162,9 @@ class Workspace(JobPage):
             is_the_file = not self.outline and is_plain and not isinstance(outcome, MissingRequirement)
             heading = "This file cannot be used" if is_the_file else "That did not work"
             if not self.outline and not is_plain:  # the dialog needs the model's inputs, so it cannot help
-                plan = [row(button("Use the default settings", lambda: self.apply_settings(Settings())), STRETCH)]
+                plan: list[Part] = [row(button("Use the default settings", self._reset_settings), STRETCH)]
+            else:
+                plan = self._plan()
             reveal = self.model_pane.reveal if self.outline else None
             failure = report_views.failure_banner(
                 outcome, "No engine was built" if self._was_build else heading, reveal
@@ -206,6 +207,12 @@ class Workspace(JobPage):
             self.settings = dataclasses.replace(self.settings, host=self.context.host)
         else:
             self._adopt(self.path, self.settings)
+
+    def _plan(self) -> list[Part]:
+        return [*report_views.shapes_section(self._ranges, self._edit_shapes), *self._repairs()]
+
+    def _reset_settings(self) -> None:
+        self.apply_settings(Settings())
 
     def _edit_shapes(self) -> None:
         self.edit_settings()

@@ -10,6 +10,7 @@ from core.batch.outcomes import Outcome
 from core.errors import Cancelled, Failure, as_failure
 from core.events import Emit, Event, LogLine, Note, Severity, StageStarted
 from core.job import Job
+from core.logs.lines import stamped
 from core.saving import default_engine_path
 from core.settings import Settings
 from core.stored.history import Entry, add_entry
@@ -54,7 +55,7 @@ class BuildJob(MachineJob):
 
         def keep(event: Event) -> None:
             if line := log_line_of(event):
-                log.append(line)
+                log.append(stamped(line))
             emit(event)
 
         try:
@@ -62,7 +63,7 @@ class BuildJob(MachineJob):
         except Exception as error:
             outcome = as_failure(error)
         if line := log_line_of(outcome):
-            log.append(line)
+            log.append(stamped(line))
         try:
             self.entry = add_entry(self._model, self._settings, outcome, log)
         except Exception as error:

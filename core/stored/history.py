@@ -18,6 +18,7 @@ from core.batch.outcomes import Brief, Outcome, brief_of
 from core.errors import Cancelled, Failure, Refused
 from core.events import Emit, LogLine, Severity
 from core.folders import data_folder
+from core.logs.lines import TimedLine
 from core.record import file_sha256
 from core.results import Conversion
 from core.saving import save_together
@@ -92,7 +93,7 @@ def replay(key: str, emit: Emit) -> PastBuild:
             if not file.peek(1):  # as a power cut leaves it
                 raise EOFError
             for block in blocks:
-                for line in documents.convert(json.loads(block), list[LogLine]):
+                for line in documents.convert(json.loads(block), list[TimedLine]):
                     emit(line)
     except (OSError, EOFError, ValueError, zlib.error):
         emit(LogLine(Severity.WARNING, "The rest of this log is missing or damaged."))

@@ -109,7 +109,7 @@ class EnginePage(JobPage):
         context, toolchain = self.context, self.context.toolchain
         where = f"on {context.host}" if context.host else "here"
         if not toolchain:
-            return banner("neutral", "Not loaded", paragraph(context.device_state))
+            return banner("neutral", "Not loaded", paragraph(context.device_problem or context.device_activity))
         lacking = [paragraph(toolchain.cannot_run)] if toolchain.cannot_run else []
         if reasons := reasons_not_to_load(summary, toolchain):
             rebuild = row(button("Rebuild…", self.rebuild, "primary"), STRETCH)

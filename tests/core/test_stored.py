@@ -13,6 +13,7 @@ import pytest
 from core.errors import Refused, UsageError
 from core.events import LogLine, Severity
 from core.folders import ROOT, data_folder
+from core.logs.lines import TimedLine
 from core.settings import Precision, Settings
 from core.stored import history
 from core.stored.layout import Layout, change_layout, read_layout
@@ -52,14 +53,14 @@ def test_files_of_format_1_still_open():
     built, failed = entries()
     past, log = replay(built)
     assert past.outcome.record.timings.median_ms > 0 and "no longer there" in past.engine_problem
-    assert log == [LogLine(Severity.WARNING, "two\nlines")]
+    assert log == [TimedLine(Severity.WARNING, "two\nlines")]
     assert replay(failed)[0].outcome.nodes == ("decoder",)
     assert [(item.name, item.settings.precision) for item in read_presets()[0]] == [("Everything", Precision.INT8)]
     assert read_layout() == (Layout(dark=True, recent=(Path("/models/net.onnx"),), hosts=("orin",)), "")
 
 
 def test_an_entry_keeps_its_settings_failure_and_log():
-    lines = [LogLine(Severity(index % 4), f"é\udcff\n{index}") for index in range(5000)]
+    lines = [TimedLine(Severity(index % 4), f"é\udcff\n{index}", index / 8) for index in range(5000)]
     past, log = replay(add(os.fsdecode(b"\xff.onnx"), lines))
     assert (past.settings, past.outcome.args, log) == (
         EVERY_SETTING,

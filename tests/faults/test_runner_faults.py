@@ -72,7 +72,10 @@ def test_a_runner_that_dies_between_requests_is_replaced(scene, monkeypatch, sta
             os.kill(scene.runners()[0], number)
             wait_until(lambda: not clients[0]._station.is_running())
 
-    assert pipeline.convert(scene.model, scene.settings, kill).record.engine_sha256 == read_record(scene.engine).engine_sha256
+    assert (
+        pipeline.convert(scene.model, scene.settings, kill).record.engine_sha256
+        == read_record(scene.engine).engine_sha256
+    )
 
 
 @DEADLY

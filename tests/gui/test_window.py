@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import time
@@ -138,6 +139,16 @@ def test_a_dropped_folder_without_models_becomes_the_samples(user, tmp_path):
     user.open(models.save(models.convnet(), tmp_path))
     user.drop(pictures)
     user.wait_until(lambda: user.page.settings.samples == pictures)
+
+
+def test_building_again_leaves_no_widgets_behind(user, tmp_path):
+    user.open(models.save(models.convnet(), tmp_path))
+    counts = []
+    for _ in range(2):
+        user.build()
+        gc.collect()
+        counts.append(len(QApplication.topLevelWidgets()))
+    assert counts[1] <= counts[0]
 
 
 def test_the_tree_groups_by_scope_and_searches(user, tmp_path):
