@@ -149,7 +149,7 @@ class ComparisonDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Before and after")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.before, self.after = GraphView(), GraphView("Nothing is left of this part.")
+        self.before, self.after = GraphView(), GraphView()
         self.before.show_drawing(comparison.before)
         self.after.show_drawing(comparison.after)
         sides = row()

@@ -64,9 +64,9 @@ class LogModel(QAbstractListModel):
         self.endResetModel()
         self._scanner.start()
 
-    def whole_text(self) -> str:
+    def written(self) -> bytes:
         self._read(float("inf"))
-        return self.log.written.decode()
+        return bytes(self.log.written)
 
     def lines_of(self, rows: Iterable[int]) -> Iterator[int]:
         """Repeats included."""
@@ -188,11 +188,12 @@ class LogModel(QAbstractListModel):
 
     def _read(self, deadline: float) -> None:
         while self._unread and time.perf_counter() < deadline:
-            before = len(self.log)
+            count = 0
             try:
                 for line in itertools.islice(self._unread[0], _LINES_PER_LOOK):
                     self.log.add(line)
+                    count += 1
             except Failure as failure:
                 self.read_failed.emit(failure)
-            if len(self.log) - before < _LINES_PER_LOOK:
+            if count < _LINES_PER_LOOK:
                 self._unread.popleft()

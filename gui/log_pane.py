@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QGuiApplication, QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFrame, QMenu, QWidget
 
+from core.batch.jobs import LocalJob
 from core.errors import Failure
 from core.events import LogLine, Severity
 from core.logs.issues import Issue, Role
@@ -20,6 +21,7 @@ from core.saving import save_together
 from core.settings import Settings
 from core.units import count_of
 from gui.enlarging import EnlargeButton
+from gui.job_slot import JobSlot
 from gui.log_model import LogModel
 from gui.log_summary import issue_cards, timeline_parts
 from gui.log_view import LogView
@@ -63,6 +65,7 @@ class LogPane(QFrame):
         self.root_cause = Line(role="strong")
         self._root_buttons = row(spacing=4)
         self._settings: Settings | None = None
+        self._saving = JobSlot(self)
         self._wanted_line: int | None = None
         self._summarised: object = None
         self._lay_out()
@@ -133,12 +136,7 @@ class LogPane(QFrame):
 
     def save(self, path: Path) -> None:
         """Every line, whatever the filter."""
-        try:
-            save_together({path: self.model.whole_text().encode()})
-        except Failure as failure:
-            self.announced.emit(str(failure))
-        else:
-            self.announced.emit(f"Saved the log as {path}.")
+        self.announced.emit(_write(path, self.model.written()))
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.next_button.setVisible(self.width() >= 780)  # it is in the menu too
@@ -188,8 +186,9 @@ class LogPane(QFrame):
 
     def _ask_to_save(self) -> None:
         name, _ = QFileDialog.getSaveFileName(self, "Save the whole log", "enginesmith.log", "Logs (*.log *.txt)")
-        if name:
-            self.save(Path(name))
+        if name:  # a long log takes a while to write
+            job = LocalJob(lambda data, emit: _write(Path(name), data), self.model.written())
+            self._saving.start(job, lambda outcome: self.announced.emit(str(outcome)))
 
     def _refilter(self) -> None:
         self.pages.setCurrentWidget(self.view)
@@ -262,3 +261,11 @@ class LogPane(QFrame):
             elif changed != self._settings:
                 buttons.append(button(issue.step.value, lambda: self.settings_changed.emit(changed), "small"))
         return buttons
+
+
+def _write(path: Path, data: bytes) -> str:
+    try:
+        save_together({path: data})
+    except Failure as failure:
+        return str(failure)
+    return f"Saved the log as {path}."

@@ -10,7 +10,7 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal
 from core.errors import as_failure
 from core.events import Event, LogLine, Outlined
 from core.job import Job
-from core.logs.lines import stamped
+from core.logs.stamps import stamped
 
 _DELIVERY_MS = 30
 _EVENTS_PER_DELIVERY = 5000

@@ -27,6 +27,8 @@ _PLACES = (
 )
 _LOOKS_LIKE_ERROR = re.compile(r"[\w.]{0,80}(?:Error|Exception): |\[\d+\] |In node -?\d|Assertion failed|what\(\):")
 _MILD = (Kind.SUSPECT, Kind.WARNING, Kind.HARMLESS)
+# A line's own label outranks a phrase in it.
+_MISFITS = {(Severity.ERROR, Kind.HARMLESS), (Severity.ERROR, Kind.RECOVERY), (Severity.WARNING, Kind.CONSEQUENCE)}
 _NUMBERS = re.compile(r"\b\d[\w.]*")
 
 
@@ -113,6 +115,8 @@ class Issues:
         if self._is_in_dump(index, text):
             return Severity.INFO, None
         message = recognise(text, self._suspects)
+        if message and (severity, message.kind) in _MISFITS:
+            message = None
         if message and message.kind is Kind.RECOVERY:
             self._recovered_at = index
             self._own_next_step = ""

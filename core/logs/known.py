@@ -38,7 +38,7 @@ def missing_operator(name: str) -> Message:
 
 
 def unknown_error(text: str, operator: str) -> Message:
-    title = tidy(text)[:200] or text[:200]
+    title = tidy(text[:500])[:200] or text[:200]
     explanation = "Enginesmith does not know this message."
     if operator:
         explanation = f"The parser cannot read this {operator} node."

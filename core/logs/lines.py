@@ -6,12 +6,12 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from core.errors import Refused
 from core.events import LogLine, Severity
+from core.logs.stamps import TimedLine
 from core.units import format_bytes
 
 MAX_LOG_BYTES = 500 << 20
@@ -45,15 +45,6 @@ class Line(NamedTuple):
     text: str
     time: float | None  # seconds since midnight
     prefix: str  # what stands before the text in a saved log
-
-
-@dataclass(frozen=True, slots=True)
-class TimedLine(LogLine):
-    arrived: float | None = None  # None in a stored log that has no times
-
-
-def stamped(line: LogLine) -> TimedLine:
-    return line if isinstance(line, TimedLine) else TimedLine(line.severity, line.text, time.time())
 
 
 def parse_line(raw: str) -> Line:
@@ -114,8 +105,7 @@ def _read(file: IO[str], name: str) -> Iterator[Line]:
         size += len(raw)
         if size > MAX_LOG_BYTES:
             raise _too_long(name)
-        if (line := parse_line(raw)).text:
-            yield line
+        yield parse_line(raw)
     if not size:
         raise Refused(f"{name} is empty.", "TensorRT writes errors to stderr, so capture them with 2>&1.")
 

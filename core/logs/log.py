@@ -38,6 +38,8 @@ class Log:
         return f"No error{' that stopped the run' * has_errors} in {lines}."
 
     def add(self, line: Line) -> None:
+        if not line.text:
+            return
         index = len(self.severities)
         is_heading = self.timeline.add(index, line.text, line.time)
         severity, number = self.issues.add(index, line, self.timeline.is_probing)

@@ -221,6 +221,20 @@ REST = (
     ),
     Message(
         Kind.CAUSE,
+        ("No module named 'tensorrt", "libnvinfer … cannot open shared object"),
+        "This program cannot find TensorRT",
+        "JetPack installs TensorRT for the system's Python only.",
+        "enginesmith doctor shows which Python has it.",
+    ),
+    Message(
+        Kind.VAGUE,
+        ("Deserialize engine failed because file path",),
+        "The engine file is not there",
+        "DeepStream then builds one, if its configuration names a model.",
+        "Point model-engine-file at the engine.",
+    ),
+    Message(
+        Kind.CAUSE,
         ("NaN Detected", "Inf Detected", "Difference exceeds tolerance"),
         "The engine's answers are wrong",
         "In FP16, squares inside a normalisation and large mask values overflow at 65504.",

@@ -1,16 +1,18 @@
 """Pictures of what each repair did. They go to the window, and are kept out of records."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from core.model.drawing import Drawing
+if TYPE_CHECKING:  # every event is imported before the window shows
+    from core.model.drawing import Drawing
 
 
 @dataclass(frozen=True)
 class Comparison:
     title: str
     caption: str
-    before: Drawing
-    after: Drawing
+    before: "Drawing"
+    after: "Drawing"
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Draws the graph before and after each repair, at the first node that it changed."""
 
+from collections.abc import Mapping
+
 import onnx
 
 from core.model.describe import index_of, tensor_types
@@ -23,16 +25,25 @@ def draw_repairs(original: onnx.ModelProto, repaired: Repaired) -> RepairsDrawn:
 
     def compare(finding: Finding) -> Comparison:
         changed = next(filter(None, map(old.by_label.get, finding.nodes)), None)
-        node = changed or next((node for node in old.nodes if node.operator != "Constant"), old.nodes[0])
-        made = [item for item in new.nodes if repaired.origins.get(item.label, item.label) == node.label]
-        shown = made[:_MOST_MADE]
-        nearby = around(old, [node], 1)
-        before = draw(old, nearby, [node.label] if changed else [], old_types)
-        after_nodes = around(new, shown, 1) if made else _survivors(nearby, new)
-        after = draw(new, after_nodes, [item.label for item in shown if changed], new_types)
+        made = _made_from(changed, new, repaired.origins) if changed else []
+        nearby = around(old, [changed] if changed else _start(old), 1)
+        centre = made[:_MOST_MADE] or _survivors(nearby, new) * bool(changed) or _start(new)
+        before = draw(old, nearby, [changed.label] if changed else [], old_types)
+        after = draw(new, around(new, centre, 1 if made or not changed else 0), {n.label for n in made}, new_types)
         return Comparison(f"{finding.code} {finding.title}", _caption(finding, changed, len(made)), before, after)
 
     return RepairsDrawn({finding.code: compare(finding) for finding in findings})
+
+
+def _start(index: NodeIndex) -> list[NodeOutline]:
+    return [node for port in index.graphs[0].inputs[:3] for node in index.readers(port.name)[:1]] or index.nodes[:1]
+
+
+def _made_from(node: NodeOutline, new: NodeIndex, origins: Mapping[str, str]) -> list[NodeOutline]:
+    """The nodes of an inlined body count as made from the node that held it."""
+    inner = (item for _, body in node.subgraphs for graph in body.all_graphs() for item in graph.nodes)
+    labels = {node.label, *(item.label for item in inner)}
+    return [item for item in new.nodes if origins.get(item.label, item.label) in labels]
 
 
 def _survivors(nearby: list[NodeOutline], new: NodeIndex) -> list[NodeOutline]:

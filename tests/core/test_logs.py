@@ -13,10 +13,11 @@ from core.logs.closing import closing_line
 from core.logs.excerpt import Excerpt
 from core.logs.issues import Role
 from core.logs.known import recognise
-from core.logs.lines import TimedLine, looks_like_log, parse_line, read_events, read_file, read_text
+from core.logs.lines import looks_like_log, parse_line, read_events, read_file, read_text
 from core.logs.log import Log
 from core.logs.rule_index import INDEX_PATH, rule_entries
 from core.logs.search import Search
+from core.logs.stamps import TimedLine
 from core.logs.steps import Step
 from core.repair.catalogue import rule_index
 from core.settings import Settings
@@ -115,6 +116,7 @@ def test_prefixes(line, severity, time):
         ("Found unsupported datatype (8)", "data type"),
         ("ERROR: UffParser: Validator error: up: Unsupported operation _Resize", "UFF"),
         ("ERROR: condition: isValidDims(dims, hasImplicitBatchDimension())", "dimensions"),
+        ("[E] That flag is deprecated and unsupported", "That flag"),
         ("[E] Something that nobody has seen\n[E] Engine set up failed", "nobody has seen"),
         ("[W] Skipping tactic 3 due to insufficient memory\n[E] Engine set up failed", "not tried"),
     ],

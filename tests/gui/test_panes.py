@@ -4,9 +4,10 @@ import pytest
 from onnx import TensorProto, helper
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QApplication, QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QMenu, QPushButton, QWidget
 
 from core.events import LogLine, Severity
+from core.logs.lines import read_file
 from core.model.describe import describe_model, tensor_types
 from core.model.drawing import Look
 from core.repair.drawings import draw_repairs
@@ -76,6 +77,15 @@ def test_the_cause_is_pinned_and_lines_are_labelled_collapsed_and_folded(log, qt
         log.next_problem()
         visited.append(log.view.currentIndex().data())
     assert visited == [FAILED[-2].text, FAILED[-1].text, FAILED[-2].text]
+
+
+def test_saving_from_the_menu_keeps_every_line_with_its_time(log, qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "a.log"), ""))
+    with qtbot.waitSignal(log.announced):
+        next(action for action in log.findChild(QMenu).actions() if action.text() == "Save…").trigger()
+    saved = list(read_file(tmp_path / "a.log"))
+    assert [(line.severity, line.text) for line in saved] == [(line.severity, line.text) for line in FAILED]
+    assert all(line.time is not None for line in saved)
 
 
 def test_a_next_step_changes_the_settings(log, qtbot):
