@@ -141,7 +141,7 @@ class LogPane(QFrame):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.next_button.setVisible(self.width() >= 780)  # it is in the menu too
         self.regex.setVisible(self.width() >= 620)
-        self.search.setVisible(self.width() >= 620)
+        self.filter.setVisible(self.width() >= 620)
 
     def _lay_out(self) -> None:
         menu = QMenu(self)
