@@ -10,7 +10,7 @@ from core.batch.outcomes import Outcome
 from core.errors import Cancelled, Failure, as_failure
 from core.events import Emit, Event, LogLine, Note, Severity, StageStarted
 from core.job import Job
-from core.logs.lines import stamped
+from core.logs.stamps import stamped
 from core.saving import default_engine_path
 from core.settings import Settings
 from core.stored.history import Entry, add_entry

@@ -18,7 +18,7 @@ from core.batch.outcomes import Brief, Outcome, brief_of
 from core.errors import Cancelled, Failure, Refused
 from core.events import Emit, LogLine, Severity
 from core.folders import data_folder
-from core.logs.lines import TimedLine
+from core.logs.stamps import TimedLine
 from core.record import file_sha256
 from core.results import Conversion
 from core.saving import save_together

@@ -13,7 +13,7 @@ import pytest
 from core.errors import Refused, UsageError
 from core.events import LogLine, Severity
 from core.folders import ROOT, data_folder
-from core.logs.lines import TimedLine
+from core.logs.stamps import TimedLine
 from core.settings import Precision, Settings
 from core.stored import history
 from core.stored.layout import Layout, change_layout, read_layout
