@@ -14,7 +14,7 @@ from core.engine.client import RunnerClient
 from core.engine.toolchain import Toolchain
 from core.errors import ConnectionLost, ExitCode, Failure
 from core.events import Emit
-from core.folders import EXAMPLE_MODEL, cache_folder
+from core.folders import EXAMPLE_MODEL, SETUP_COMMAND, cache_folder
 from core.runner.process import code_command
 from core.settings import Settings
 from core.units import count_of, format_bytes
@@ -113,7 +113,7 @@ def toolchain_checks(toolchain: Toolchain) -> Iterator[Check]:
     if toolchain.pycuda_problem:
         toolkit = "sudo apt install nvidia-jetpack" if board.is_jetson else "from NVIDIA"
         first = "" if board.has_cuda_toolkit else f"Install the CUDA toolkit ({toolkit}). "
-        yield _check("PyCUDA", toolchain.pycuda_problem, first + toolchain.pycuda_remedy)
+        yield _check("PyCUDA", toolchain.pycuda_problem, f"{first}Run {toolchain.pycuda_command} to build it.")
     else:
         yield _check("PyCUDA", "ready")
     numpy = _numbers(toolchain.numpy_version)
@@ -144,7 +144,7 @@ def _reference_check(emit: Emit) -> Check:
     with open_subject(EXAMPLE_MODEL, emit) as subject:
         if subject.reference.cases(subject.choose_shapes(())):
             return _check("ONNX Runtime", "runs the example model")
-        remedy = "On a Jetson, choose a power mode with every CPU core on. Otherwise run scripts/setup."
+        remedy = f"On a Jetson, choose a power mode with every CPU core on. Otherwise run {SETUP_COMMAND}."
         return Check("ONNX Runtime", Health.LIMITED, subject.reference.problem, remedy)
 
 

@@ -16,7 +16,7 @@ from core.engine.build_log import BuildLog
 from core.engine.toolchain import Gpu, Toolchain
 from core.errors import ConnectionLost, Failure, MissingRequirement, Refused, UsageError
 from core.events import Emit, LogLine, Progress, Severity
-from core.folders import RUNNER_PACKAGES, cache_folder
+from core.folders import RUNNER_PACKAGES, SETUP_COMMAND, cache_folder
 from core.remote.station import RemoteStation
 from core.runner.protocol import READING, Message, RequestError
 from core.runner.station import Station
@@ -28,7 +28,7 @@ PATIENCE_VARIABLE = "ENGINESMITH_PATIENCE"
 
 _PATIENCE_SECONDS = 180
 _START_SECONDS = 120
-_INSTALL = "On a Jetson, run sudo apt install nvidia-jetpack. On a PC, run scripts/setup."
+_INSTALL = f"On a Jetson, run sudo apt install nvidia-jetpack. On a PC, run {SETUP_COMMAND}."
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from core.board.facts import Board
+from core.folders import SETUP_COMMAND
 from core.units import count_of, format_bytes
 
 
@@ -59,9 +60,8 @@ class Toolchain:
         return " · ".join(str(part) for part in parts if part)
 
     @property
-    def pycuda_remedy(self) -> str:
-        command = f"enginesmith doctor --host {self.host} --install-pycuda" if self.host else "scripts/setup"
-        return f"Run {command} to build it."
+    def pycuda_command(self) -> str:
+        return f"enginesmith doctor --host {self.host} --install-pycuda" if self.host else SETUP_COMMAND
 
     @property
     def cannot_build(self) -> bool:
@@ -73,7 +73,8 @@ class Toolchain:
         if not self.gpu:
             return f"No NVIDIA GPU is available{f' on {self.host}' if self.host else ''}: {self.gpu_problem}."
         if self.pycuda_problem:
-            return f"PyCUDA is not usable under {self.python} ({self.pycuda_problem}). {self.pycuda_remedy}"
+            remedy = f"Run {self.pycuda_command} to build it."
+            return f"PyCUDA is not usable under {self.python} ({self.pycuda_problem}). {remedy}"
         return ""
 
     @property

@@ -31,9 +31,8 @@ def build_pycuda(settings: Settings, emit: Emit) -> Toolchain:
     station = RemoteStation(toolchain.host, lambda event: emit(LogLine(Severity.INFO, event["text"])), emit)
     try:
         with contextlib.closing(station):
-            station.build_pycuda(toolchain.python)
+            station.build_pycuda(toolchain.python, toolchain.pycuda_command)
     except (RequestError, ChildDied) as error:
-        again = f"enginesmith doctor --host {toolchain.host} --install-pycuda"
-        *details, remedy = str(error).removeprefix("SetupError: ").replace("scripts/setup", again).splitlines()
+        *details, remedy = str(error).removeprefix("SetupError: ").splitlines()
         raise MissingRequirement(f"PyCUDA could not be built on {toolchain.host}.", remedy, details) from error
     return probe_toolchain(settings, emit)

@@ -48,9 +48,10 @@ class RemoteStation:
             self._ask("claim", waits=True)
         self._is_claimed = True
 
-    def build_pycuda(self, python: str) -> None:
+    def build_pycuda(self, python: str, again: str) -> None:
+        """`again` is the command by which the user can try again."""
         self.claim()
-        self._ask("build_pycuda", python=python)
+        self._ask("build_pycuda", python=python, again=again)
 
     def interrupt(self) -> None:
         if connection := self._connection:

@@ -16,7 +16,7 @@ from .station import Station
 
 _PYCUDA_BUILDER = (
     "from core.runner.protocol import connect_to_parent, serve; from launcher.nvidia import ensure_pycuda;"
-    "serve(connect_to_parent(), {'build': lambda python, home: ensure_pycuda(python, home)})"
+    "serve(connect_to_parent(), {'build': ensure_pycuda})"
 )
 
 
@@ -72,9 +72,9 @@ class Agent(Station):
             file.seek(number * CHUNK_BYTES)
             return file.read(CHUNK_BYTES)
 
-    def build_pycuda(self, python: str) -> None:
+    def build_pycuda(self, python: str, again: str) -> None:
         self._spawn(code_command(python, _PYCUDA_BUILDER))
-        self.call("build", {"python": python, "home": self._home}, None, None)
+        self.call("build", {"python": python, "environment": self._home, "again": again}, None, None)
 
     def close(self) -> None:
         super().close()

@@ -82,7 +82,7 @@ def test_two_models_with_one_name_never_share_an_engine(scene, command, tmp_path
     assert document["exit_code"] == 2 and "both be saved as" in document["error"]["cause"]
     assert default_engine_path(scene.model) == scene.engine
     assert default_engine_path(other, scene.folder).name == "model-2.engine"
-    assert default_engine_path(scene.model.with_suffix(".pb")).name == "model-2.engine"
+    assert default_engine_path(shutil.copy(other, scene.model.with_suffix(".pb"))).name == "model-2.engine"
     copy = shutil.copytree(scene.folder, other.parent / "copy")
     assert default_engine_path(copy / "model.onnx") == copy / "model.engine"
 

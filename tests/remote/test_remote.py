@@ -1,6 +1,9 @@
 import contextlib
+import dataclasses
+import glob
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,17 +18,18 @@ from core.child import ChildDied
 from core.engine.client import RunnerClient, probe_toolchain
 from core.errors import Cancelled, ConnectionLost, MissingRequirement, UsageError
 from core.events import LogLine, Progress, Stage, StageStarted
-from core.folders import ROOT
+from core.folders import ROOT, RUNNER_PACKAGES
 from core.job import Job
-from core.remote import connection
+from core.remote import connection, pycuda
 from core.remote.hosts import CONFIG_VARIABLE
 from core.remote.station import RemoteStation
 from core.runner.locate import PYTHON_VARIABLE
 from core.runner.protocol import RequestError
 from core.settings import Precision, Settings
+from core.verify.verdict import Status
 from tests import models
 from tests.board.jetson import make_jetson
-from tests.core.test_runner import python_36
+from tests.core.test_runner import compile_plugin, python_36
 from tests.processes import wait_until
 from tests.remote.sshd import Lab, make_key
 
@@ -166,8 +170,30 @@ def test_a_jetpack_4_board_reports_its_own_facts_under_python_36(add, tmp_path):
     add("nano", PATH=f"{tmp_path}:/usr/bin:/bin", **make_jetson(tmp_path / "root"))
     board = probe_toolchain(Settings(host="nano"), print).board
     assert (board.jetpack, board.power_mode, board.offline_cores, board.clocks_pinned) == ("4.6", "5W", 1, False)
-    with contextlib.closing(RemoteStation("nano", print, print)) as station:
-        station.build_pycuda(station.locate(None)["python"])  # with no driver there is nothing to build for
+
+
+def test_pycuda_is_offered_for_a_board_and_a_missing_toolkit_is_named(add, toolchain, tmp_path, monkeypatch):
+    if glob.glob("/usr/local/cuda*") or shutil.which("nvcc") or toolchain.gpu:
+        pytest.skip("checks a board with no CUDA toolkit")
+    compile_plugin(tmp_path, "").rename(tmp_path / "libcuda.so.1")  # enough to pass for a driver
+    board = add("nano", LD_LIBRARY_PATH=tmp_path)
+    lacking = dataclasses.replace(toolchain, host="nano", python=python_36(), pycuda_problem="No module named 'pycuda'")
+    assert "nano needs PyCUDA" in pycuda.pycuda_offer(lacking) and not pycuda.pycuda_offer(toolchain)
+    monkeypatch.setattr(pycuda, "probe_toolchain", lambda settings, emit: lacking)
+    with pytest.raises(MissingRequirement, match="CUDA toolkit, then run enginesmith doctor --host nano --install"):
+        pycuda.build_pycuda(on(board), print)
+    wait_until(board.is_tidy)
+
+
+@pytest.mark.gpu
+def test_an_engine_is_verified_and_timed_on_the_board(add, tmp_path):
+    board = add("orin", **{name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONPATH") if name in os.environ})
+    board.cache.mkdir(parents=True)
+    (board.cache / "runner-packages").symlink_to(RUNNER_PACKAGES)
+    path = models.save(models.single("Relu", ["float[1,8]"]), tmp_path)
+    record = pipeline.convert(path, Settings(Precision.FP32, host="orin"), lambda event: None).record
+    assert record.verdict.status is Status.VERIFIED and record.timings.median_ms > 0
+    wait_until(board.is_tidy)
 
 
 def test_host_keys_are_checked_and_no_password_is_asked_for(add, lab, tmp_path):
