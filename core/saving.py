@@ -113,7 +113,7 @@ def _is_free(path: Path, model: Path) -> bool:
         earlier = record.model.path
         # A folder that was copied or moved takes its records along, with their old paths.
         is_beside = earlier.name == model.name and path.parent.samefile(model.parent)
-        return is_beside or not (earlier.exists() and model.exists()) or earlier.samefile(model)
+        return is_beside or not earlier.exists() or earlier.samefile(model)
     except (Refused, OSError):
         return not os.path.lexists(path)
 

@@ -1,6 +1,5 @@
 import contextlib
 import dataclasses
-import glob
 import json
 import os
 import shutil
@@ -172,15 +171,15 @@ def test_a_jetpack_4_board_reports_its_own_facts_under_python_36(add, tmp_path):
     assert (board.jetpack, board.power_mode, board.offline_cores, board.clocks_pinned) == ("4.6", "5W", 1, False)
 
 
-def test_pycuda_is_offered_for_a_board_and_a_missing_toolkit_is_named(add, toolchain, tmp_path, monkeypatch):
-    if glob.glob("/usr/local/cuda*") or shutil.which("nvcc") or toolchain.gpu:
-        pytest.skip("checks a board with no CUDA toolkit")
+def test_pycuda_is_offered_for_a_board_and_a_failed_build_says_how_to_retry(add, toolchain, tmp_path, monkeypatch):
+    if not shutil.which("g++"):
+        pytest.skip("a missing compiler would be installed")
     compile_plugin(tmp_path, "").rename(tmp_path / "libcuda.so.1")  # enough to pass for a driver
-    board = add("nano", LD_LIBRARY_PATH=tmp_path)
+    board = add("nano", LD_LIBRARY_PATH=tmp_path, PIP_NO_INDEX=1)
     lacking = dataclasses.replace(toolchain, host="nano", python=python_36(), pycuda_problem="No module named 'pycuda'")
     assert "nano needs PyCUDA" in pycuda.pycuda_offer(lacking) and not pycuda.pycuda_offer(toolchain)
     monkeypatch.setattr(pycuda, "probe_toolchain", lambda settings, emit: lacking)
-    with pytest.raises(MissingRequirement, match="CUDA toolkit, then run enginesmith doctor --host nano --install"):
+    with pytest.raises(MissingRequirement, match="not be built on nano.*enginesmith doctor --host nano --install"):
         pycuda.build_pycuda(on(board), print)
     wait_until(board.is_tidy)
 
