@@ -10,10 +10,11 @@ from rich.progress import Progress as ProgressBar
 from rich.prompt import Confirm
 from rich.text import Text
 
-from core.events import Event, LogLine, Note, Progress, Severity, ShapesChosen, StageStarted
+from core.events import Event, LogLine, Note, Progress, Severity, ShapesChosen, Stage, StageStarted
 from core.remote.fleet import OnHost
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_LONG_STAGES = (Stage.BUILD, Stage.VERIFY)
 _SEVERITY_STYLES = {Severity.VERBOSE: "dim", Severity.INFO: "", Severity.WARNING: "yellow", Severity.ERROR: "red"}
 
 
@@ -45,6 +46,7 @@ class ProgressDisplay:
         self._console = make_console(stderr=True)
         self._verbose = verbose
         self._tasks: dict[str, TaskID] = {}
+        self._warnings: dict[str, list[str]] = {}
         self._bar = ProgressBar(
             SpinnerColumn(),
             TextColumn("{task.description}", markup=False),
@@ -74,6 +76,10 @@ class ProgressDisplay:
         def say(text: str, style: str = "") -> None:
             self._console.print(plain(prefix + text, style), soft_wrap=True)
 
+        # A warning that comes before long work may be a reason to stop it. Later ones wait for the report.
+        if isinstance(event, Progress) or (isinstance(event, StageStarted) and event.stage in _LONG_STAGES):
+            for text in self._warnings.pop(prefix, ()):
+                say(text, "yellow")
         match event:
             case None:
                 self._end(prefix)
@@ -85,8 +91,8 @@ class ProgressDisplay:
             case Progress(fraction, detail) if prefix in self._tasks:
                 shown = plain(detail[:50]).plain
                 self._bar.update(self._tasks[prefix], total=1, completed=min(fraction, 0.999), detail=shown)
-            case Note(text, important=True):  # now, as it may be a reason to stop
-                say(text, "yellow")
+            case Note(text, important=True):
+                self._warnings.setdefault(prefix, []).append(text)
             case LogLine(severity, text) if self._verbose:
                 say(text, _SEVERITY_STYLES[severity])
             case ShapesChosen(ranges):

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from cli.terminal import ProgressDisplay
 from core import pipeline
 from core.board.advice import fit_warnings, timing_warnings
 from core.board.facts import Board
@@ -11,7 +12,7 @@ from core.board.readings import Energy, Reading
 from core.doctor import Health, toolchain_checks
 from core.engine.client import probe_toolchain
 from core.engine.toolchain import Gpu
-from core.events import Stage, StageStarted
+from core.events import Note, Stage, StageStarted
 from core.runner.board import ROOT_VARIABLE
 from core.runner.process import Process, code_command
 from core.runner.tegrastats import parse_line
@@ -61,6 +62,13 @@ def test_a_jetson_is_described_and_warned_about(jetson):
     ]
     assert "sudo nvpmodel -m 0" in timing_warnings(toolchain.board)[0].text
     assert "684 MiB free" in fit_warnings(toolchain, Settings(), 100 << 20)[0].text
+
+
+def test_the_terminal_shows_a_warning_before_the_build_and_leaves_later_ones_to_the_report(capsys):
+    with ProgressDisplay(verbose=False) as display:
+        for event in (Note("early", True), StageStarted(Stage.BUILD), Note("late", True), StageStarted(Stage.SAVE)):
+            display(event)
+    assert capsys.readouterr().err.splitlines() == ["early", "Building the engine...", "Saving..."]
 
 
 def test_what_fits_is_not_warned_about(toolchain):

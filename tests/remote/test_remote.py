@@ -179,7 +179,7 @@ def test_pycuda_is_offered_for_a_board_and_a_failed_build_says_how_to_retry(add,
     lacking = dataclasses.replace(toolchain, host="nano", python=python_36(), pycuda_problem="No module named 'pycuda'")
     assert "nano needs PyCUDA" in pycuda.pycuda_offer(lacking) and not pycuda.pycuda_offer(toolchain)
     monkeypatch.setattr(pycuda, "probe_toolchain", lambda settings, emit: lacking)
-    with pytest.raises(MissingRequirement, match="not be built on nano.*enginesmith doctor --host nano --install"):
+    with pytest.raises(MissingRequirement, match=r"not be built on nano.*enginesmith doctor --host nano --install"):
         pycuda.build_pycuda(on(board), print)
     wait_until(board.is_tidy)
 
