@@ -45,7 +45,9 @@ class Job:
         try:
             outcome = pickle.loads(child.call("run", self._request, lambda sent: emit(pickle.loads(sent["event"]))))
         except ChildDied as death:
-            outcome = Cancelled("Cancelled.") if self._cancelled else _explain(death)
+            outcome = _explain(death)
+        except pickle.UnpicklingError as error:  # a Cancel can cut a message short
+            outcome = as_failure(error)
         finally:
             with self._lock:
                 self._child = None
@@ -53,17 +55,17 @@ class Job:
                     self._killer.cancel()
             child.close()
         if isinstance(outcome, Failure):
-            raise outcome
+            raise Cancelled("Cancelled.") if self._cancelled else outcome  # an interrupt can surface as any error
         return outcome
 
     def cancel(self) -> None:
         """Safe from any thread. The task gets a moment to tidy up before it is killed."""
         with self._lock:
-            if self._child and not self._cancelled:
+            was_cancelled, self._cancelled = self._cancelled, True  # before the child can be seen to die
+            if self._child and not was_cancelled:
                 self._child.terminate()
                 self._killer = threading.Timer(_GRACE_SECONDS, self._child.kill)
                 self._killer.start()
-            self._cancelled = True
 
 
 def run_task(task: Callable[..., Any], *arguments: Any, emit: Emit) -> Any:

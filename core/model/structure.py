@@ -78,6 +78,8 @@ def _dangling(graph: onnx.GraphProto, outer: ChainMap[str, None]) -> Iterator[tu
     names = ["", *(item.name for item in (*graph.input, *graph.initializer))]
     names += [sparse.values.name for sparse in graph.sparse_initializer]
     names += [name for node in graph.node for name in node.output]
+    if not all(isinstance(name, str) for name in names):  # protobuf gives bytes for what is not UTF-8
+        raise Refused("The model has a tensor whose name is not valid text.", _EXPORT_AGAIN)
     own = dict.fromkeys(names)
     known = outer.new_child(own)
     for node in graph.node:

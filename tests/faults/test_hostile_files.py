@@ -134,6 +134,13 @@ def test_a_hostile_file_is_refused_as_it_is_read(tmp_path, name):
         load_model(write(model, folder))
 
 
+def test_a_name_that_is_not_text(tmp_path):
+    path = write(summed("big = Identity(named)", named=(99,)), tmp_path)
+    path.write_bytes(path.read_bytes().replace(b"named", b"nam\xe9d"))
+    with pytest.raises(Refused, match="not valid text"):
+        load_model(path)
+
+
 def test_refusals_fit_under_a_memory_cap(command, tmp_path):
     names = ("filled", "doubled", "many constants", "unfolding", "endless")
     for name in names:
