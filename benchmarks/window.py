@@ -175,6 +175,7 @@ def report(models: list[Path], folder: Path) -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--session"]:
+        sys.excepthook = lambda *error: (sys.__excepthook__(*error), os._exit(1))  # Qt would print it and go on
         session = Session()
         print(json.dumps(getattr(session, sys.argv[2])(*sys.argv[3:])), flush=True)
         session.window.stop_jobs()
