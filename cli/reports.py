@@ -11,6 +11,7 @@ from cli.terminal import plain
 from core.engine.summary import EngineSummary
 from core.engine.timings import Timings
 from core.errors import Failure
+from core.events import Note
 from core.model.outline import ModelOutline
 from core.model.tensors import TensorSpec
 from core.record import EngineRecord
@@ -35,6 +36,10 @@ def failure_report(failure: Failure) -> Report:
 
 def conversion_report(conversion: Conversion) -> Report:
     yield from _record_report(conversion.record)
+    if conversion.is_reused:
+        yield plain(
+            f"Nothing has changed since {conversion.record.created}, so that result is reused. --rebuild builds again."
+        )
     if conversion.engine:
         yield Text.assemble(("Saved ", "bold"), plain(conversion.engine))
     else:
@@ -58,6 +63,7 @@ def check_report(diagnosis: Diagnosis) -> Report:
 
 def fix_report(fix: Fix) -> Report:
     yield from check_report(fix.diagnosis)
+    yield from _notes(fix.notes)
     yield Text.assemble(("Saved ", "bold"), plain(fix.model))
     yield plain(f"To build it with {fix.diagnosis.target}:")
     yield plain(f"  {fix.trtexec}")
@@ -68,6 +74,10 @@ def verdict_report(verdict: Verdict) -> Report:
         (verdict.status.value.upper(), f"bold {_STATUS_STYLES[verdict.status]}"), " ", plain(verdict.reason)
     )
     yield from table((o.name, plain(o.status.value, _STATUS_STYLES[o.status]), o.detail) for o in verdict.outputs)
+    if verdict.agreement:
+        yield plain(
+            f"{verdict.agreement} {f'The worst sample is {verdict.worst_sample}.' * bool(verdict.worst_sample)}".strip()
+        )
 
 
 def profile_report(profile: Profile) -> Report:
@@ -93,7 +103,7 @@ def engine_report(summary: EngineSummary) -> Report:
         yield from _tensors("Outputs", record.outputs)
         yield from _record_report(record)
     else:
-        yield plain(summary.record_problem or "It has no Enginesmith record, so nothing more is known.", "yellow")
+        yield plain(summary.record_problem or "It has no Enginesmith record.", "yellow")
 
 
 def _record_report(record: EngineRecord) -> Report:
@@ -106,9 +116,16 @@ def _record_report(record: EngineRecord) -> Report:
     yield from verdict_report(record.verdict)
     if record.timings:
         yield from _timings_report(record.timings, layers=5)
-    for note in record.notes:
-        yield plain(note.text, "bold yellow" if note.important else "")
+    yield from table(
+        ([*candidate.cells(), "kept" * (candidate.precision is record.precision)] for candidate in record.candidates),
+        "Precisions",
+    )
+    yield from _notes(record.notes)
     yield plain(record.summary)
+
+
+def _notes(notes: Iterable[Note]) -> Report:
+    return (plain(note.text, "bold yellow" if note.important else "") for note in notes)
 
 
 def _repair_outcome(diagnosis: Diagnosis) -> Report:
@@ -126,8 +143,13 @@ def _timings_report(timings: Timings, layers: int | None) -> Report:
     yield from table(timings.headline(), "Timings")
     slowest = timings.slowest_layers()[:layers]
     yield from table(
-        ((format_ms(layer.ms), f"{share:.0%}", layer.name[:90]) for layer, share in slowest), "Slowest layers"
+        (
+            (format_ms(layer.ms), f"{share:.0%}", layer.precision, layer.device, layer.name[:90])
+            for layer, share in slowest
+        ),
+        "Slowest layers",
     )
+    yield from map(plain, timings.advice)
     yield plain(timings.method, "dim")
 
 

@@ -71,7 +71,10 @@ def trtexec_commands(
         commands.append(shlex.join(["enginesmith", "fix", str(model), *option_words(fixing)]))
     # An engine of trtexec's under our own name would replace a verified one, and no longer match its record.
     output = settings.output or model.with_name(f"{model.stem}.trtexec.engine")
-    commands.append(trtexec_command(source, inputs, ranges, target, half, dataclasses.replace(settings, output=output)))
+    flags = [settings.precision.label] * (half or settings.precision is Precision.BF16)
+    commands.append(
+        trtexec_command(source, inputs, ranges, target, flags, dataclasses.replace(settings, output=output))
+    )
     gaps = ["verify the engine"]
     gaps += ["choose a precision, so this is FP32"] * (settings.precision in (Precision.AUTO, Precision.BEST))
     gaps += ["calibrate on samples, so this is FP32"] * (settings.precision is Precision.INT8)

@@ -1,17 +1,22 @@
 """Tasks on an engine that already exists."""
 
 import contextlib
+import dataclasses
 import math
 from pathlib import Path
 
+from core.camera.wrap import camera_ready
 from core.engine.builder import port_specs
 from core.engine.client import RunnerClient
 from core.engine.exercise import Engine
+from core.engine.portability import model_of
 from core.engine.summary import EngineSummary, summarise_engine
 from core.errors import Refused, UsageError
 from core.events import Emit, Note, Stage, StageStarted
-from core.machine import power_mode
+from core.exam import Exam
 from core.model.usage import InputUse
+from core.record import EngineRecord
+from core.repair.targets import target_of
 from core.results import Profile
 from core.runner.protocol import Message
 from core.settings import Precision, Settings, check_settings
@@ -25,8 +30,8 @@ from core.verify.verdict import Verdict, not_run
 def verify_engine(path: Path, model: Path | None, settings: Settings, emit: Emit) -> Verdict:
     """Against `model`, or else the model in the engine's record. `settings.precision` chooses the limits."""
     summary = summarise_engine(path)
-    record = summary.record
-    with open_subject(model or _recorded_model(summary), emit) as subject:
+    record, asked = summary.record, _as_recorded(settings, summary.record, emit)
+    with open_subject(model or _recorded_model(summary), emit, asked) as subject:
         now = subject.identity
         if record and (now.sha256, now.weights_sha256) != (record.model.sha256, record.model.weights_sha256):
             changed = f"{now.path.name} is not the file that this engine was built from."
@@ -34,22 +39,45 @@ def verify_engine(path: Path, model: Path | None, settings: Settings, emit: Emit
                 raise Refused(changed, "Convert it again, or name it with --model to compare all the same.")
             emit(Note(changed, important=True))
         with contextlib.closing(_runner_for(summary, settings, emit)) as runner:
-            emit(StageStarted(Stage.VERIFY))
             engine = Engine(runner, path, record.settings.dla_core if record else None)
             ports = engine.load()
+            if asked.camera:
+                subject, _ = camera_ready(
+                    subject, subject.choose_shapes(asked.shapes), asked, target_of(runner.toolchain)
+                )
+            emit(StageStarted(Stage.VERIFY))
             ranges = record.ranges if record else _ranges_of(ports)
             needed, taken = [use.spec.name for use in subject.uses], [item.name for item in ranges]
             if set(needed) != set(taken):
                 raise Refused(f"The engine takes {some_of(taken)}, but the model takes {some_of(needed)}.")
-            cases = subject.reference.cases(ranges)
-            if not cases:
+            exam = Exam(subject, ranges, record.repairs.padded_outputs if record else (), asked)
+            if not exam.cases:
                 return not_run(subject.reference.problem)
             precision = settings.precision
-            if precision is Precision.AUTO:
+            if precision in (Precision.AUTO, Precision.BEST):
                 precision = record.precision if record else Precision.FP16
-            return engine.verify(
-                cases, subject.standard(precision, dict(record.repairs.padded_outputs) if record else {}), emit
-            )
+            return engine.verify(exam.cases, exam.standard(precision, draws=True), emit)
+
+
+def _as_recorded(given: Settings, record: EngineRecord | None, emit: Emit) -> Settings:
+    """The settings that it was built and judged with, unless others are given."""
+    if not record:
+        return dataclasses.replace(given, precision=Precision.AUTO)
+    built = record.settings
+    samples = given.samples or built.samples
+    if samples and not given.samples and not samples.is_dir():
+        if record.precision is Precision.INT8:
+            raise UsageError(f"The samples in {samples} are no longer there.", "Name a folder of them with --samples.")
+        emit(Note(f"The samples in {samples} are no longer there, so the inputs are made up.", important=True))
+        samples = None
+    return dataclasses.replace(
+        built,
+        precision=built.precision if samples == built.samples else Precision.AUTO,  # it decides which are held out
+        samples=samples,
+        recipe=given.recipe or record.recipe,
+        task=given.task or built.task,
+        budget=given.budget or built.budget,
+    )
 
 
 def profile_engine(path: Path, settings: Settings, emit: Emit) -> Profile:
@@ -61,7 +89,9 @@ def profile_engine(path: Path, settings: Settings, emit: Emit) -> Profile:
         ranges = summary.record.ranges if summary.record else _ranges_of(ports)
         timings = engine.measure(make_inputs([InputUse(spec) for spec in port_specs(ports["inputs"])], ranges))
         gpu = runner.toolchain.gpu
-        return Profile(runner.toolchain.name, gpu.name if gpu else "", power_mode(), ranges, timings)
+        return Profile(
+            runner.toolchain.name, gpu.name if gpu else "", runner.toolchain.board.power_mode, ranges, timings
+        )
 
 
 def _runner_for(summary: EngineSummary, settings: Settings, emit: Emit) -> RunnerClient:
@@ -77,11 +107,9 @@ def _recorded_model(summary: EngineSummary) -> Path:
     if not summary.record:
         cause = summary.record_problem or f"{summary.path.name} has no record that names its model."
         raise UsageError(cause, "Name the model with --model.")
-    recorded = summary.record.model.path
-    for path in (recorded, summary.path.with_name(recorded.name)):
-        if path.is_file():
-            return path
-    raise UsageError(f"The model {recorded} is no longer there.", "Name it with --model.")
+    if path := model_of(summary):
+        return path
+    raise UsageError(f"The model {summary.record.model.path} is no longer there.", "Name it with --model.")
 
 
 def _ranges_of(ports: Message) -> tuple[InputRange, ...]:

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum
 
+from core.board.readings import Reading
 from core.model.outline import ModelOutline
+from core.repair.comparison import RepairsDrawn
 from core.repair.findings import Diagnosis
 from core.shapes.ranges import InputRange
 
@@ -13,6 +15,7 @@ class Stage(str, Enum):
     LOAD = "load"
     SHAPES = "shapes"
     REPAIR = "repair"
+    PRECISION = "precision"
     BUILD = "build"
     VERIFY = "verify"
     PROFILE = "profile"
@@ -27,6 +30,7 @@ _ACTIVITIES = {
     Stage.LOAD: "Reading the model",
     Stage.SHAPES: "Choosing shapes",
     Stage.REPAIR: "Checking and repairing",
+    Stage.PRECISION: "Planning the precision",
     Stage.BUILD: "Building the engine",
     Stage.VERIFY: "Verifying every output",
     Stage.PROFILE: "Timing the engine",
@@ -87,5 +91,5 @@ class Diagnosed:
     diagnosis: Diagnosis
 
 
-Event = Diagnosed | StageStarted | Progress | LogLine | Note | ShapesChosen | Outlined
+Event = Diagnosed | StageStarted | Progress | LogLine | Note | ShapesChosen | Outlined | RepairsDrawn | Reading
 Emit = Callable[[Event], None]

@@ -12,21 +12,20 @@ from core.engine.failures import BuilderFailure
 from core.errors import Failure, Refused
 from core.events import Emit, Stage, StageStarted
 from core.model.interface import input_specs
+from core.precision.plan import Plan
+from core.preparation import Prepared
 from core.repair.graph.document import Document
 from core.repair.narrowing import narrow_down
-from core.repair.repair import Repaired
 from core.repair.rules.fixed_dimensions import FixedDimensions
 from core.saving import save_together
 from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange, fixed
-from core.subject import Subject
 from core.units import some_of
 
 
 def locate_failure(
     failure: BuilderFailure,
-    subject: Subject,
-    repaired: Repaired,
+    prepared: Prepared,
     runner: RunnerClient,
     settings: Settings,
     engine: Path,
@@ -35,7 +34,8 @@ def locate_failure(
     if failure.nodes and "ForeignNode" not in failure.cause:
         return failure
     emit(StageStarted(Stage.BUILD, "finding the nodes at fault"))
-    precision = Precision.FP32 if settings.precision is Precision.AUTO else settings.precision
+    subject, repaired = prepared.subject, prepared.repaired
+    precision = settings.precision if settings.precision in (Precision.FP16, Precision.BF16) else Precision.FP32
     # At one shape every tensor inside has a size, so that the model can be cut anywhere.
     at_optimum = [InputRange(item.name, fixed(item.shapes.opt), item.values) for item in repaired.ranges]
     document = Document(repaired.model, subject.workbench, repaired.target, at_optimum)
@@ -45,7 +45,7 @@ def locate_failure(
     def fails(part: onnx.ModelProto) -> bool:
         ranges = {spec.name: InputRange(spec.name, fixed(spec.static_shape or ())) for spec in input_specs(part.graph)}
         try:
-            build_engine(runner, subject.workbench, part, [*ranges.values(), *at_optimum], precision, settings)
+            build_engine(runner, subject.workbench, Plan(precision, part), [*ranges.values(), *at_optimum], settings)
         except Failure as other:
             return isinstance(other, BuilderFailure) and other.gist == failure.gist
         return False

@@ -80,8 +80,8 @@ def check_settings(settings: Settings, toolchain: Toolchain | None = None) -> No
     """Raises a Failure for settings that make no sense, or that `toolchain` cannot honour."""
     if settings.workspace_mib is not None and not 1 <= settings.workspace_mib <= MAX_WORKSPACE_MIB:
         raise UsageError(f"The workspace must be between 1 and {MAX_WORKSPACE_MIB:,} MiB.")
-    if settings.dla_core is not None and settings.precision is Precision.FP32:
-        raise UsageError("A DLA cannot run FP32.", "Choose FP16, or build for the GPU.")
+    if settings.dla_core is not None and settings.precision in (Precision.FP32, Precision.BF16):
+        raise UsageError(f"A DLA cannot run {settings.precision.label}.", "Choose FP16, or build for the GPU.")
     for plugin in settings.plugins:
         if not plugin.is_file():
             raise UsageError(f"There is no plugin library {plugin}.", "Check the path.")
@@ -90,6 +90,7 @@ def check_settings(settings: Settings, toolchain: Toolchain | None = None) -> No
     for wanted, reason in (
         (settings.optimization_level is not None, toolchain.cannot_set_optimization_level),
         (settings.dla_core is not None, toolchain.cannot_use_dla),
+        (settings.precision is Precision.BF16, toolchain.cannot_use_bf16),
         (settings.cudnn, toolchain.cannot_use_cudnn),
     ):
         if wanted and reason:

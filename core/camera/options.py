@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from core.errors import UsageError
+from core.samples.recipe import Fit, Recipe
 
 MAX_SIDE = 16384
 
@@ -21,6 +22,22 @@ class Camera:
     def __str__(self) -> str:
         size = [f"{self.size[0]}x{self.size[1]}"] if self.size else []
         return ",".join([*size, "bgr" if self.bgr else "rgb", *["raw"] * self.raw])
+
+
+@dataclass(frozen=True)
+class CameraSetup:
+    """How one model was made camera-ready."""
+
+    recipe: Recipe
+    camera: Camera
+    interface_change: str
+    float_scope: str  # nodes whose names start with it stay in FP32
+    task: str | None  # that of the final results, if it gives any
+
+    @property
+    def frame_recipe(self) -> Recipe:
+        """What makes a sample picture into a frame."""
+        return Recipe(Fit.CROP, bgr=self.camera.bgr, channels_last=True, scale=1.0)
 
 
 def parse_camera(text: str) -> Camera:

@@ -1,67 +1,56 @@
-"""Builds one engine from a model, at one precision."""
+"""Makes one engine from one precision plan."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
+from core.cache import key_of
 from core.child import ChildDied
 from core.engine.client import RunnerClient, Written
 from core.engine.failures import explain_build
+from core.engine.identity import toolchain_key
+from core.engine.refit import Refitter, refits_for_free
+from core.engine.toolchain import Toolchain
 from core.model.tensors import TensorSpec
 from core.model.walk import all_nodes
 from core.model.workbench import Workbench
-from core.precision.half import to_half
+from core.precision.plan import Plan
 from core.runner.protocol import Message, RequestError
 from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange
+
+_QUICK_LEVEL = 2
 
 
 @dataclass(frozen=True)
 class Build:
     path: Path
-    precision: Precision
+    plan: Plan
     workspace_bytes: int
     inputs: tuple[TensorSpec, ...]
     outputs: tuple[TensorSpec, ...]
+    is_refitted: bool
+    offer_for_refits: Callable[[], None]  # for when it has proved right
 
 
 def build_engine(
-    runner: RunnerClient,
-    workbench: Workbench,
-    model: onnx.ModelProto,
-    ranges: Sequence[InputRange],
-    precision: Precision,
-    settings: Settings,
+    runner: RunnerClient, workbench: Workbench, plan: Plan, ranges: Sequence[InputRange], settings: Settings
 ) -> Build:
-    toolchain = runner.toolchain
-    operators = {node.op_type for node in all_nodes(model.graph.node)}
-    flags = []
-    if precision is Precision.FP16:
-        flags += ["TF32", "FP16"] if toolchain.precision_flags else ["TF32"]
-        model = model if toolchain.precision_flags else to_half(model, workbench)
-    if toolchain.precision_flags and operators & {"QuantizeLinear", "DequantizeLinear"}:
-        flags.append("INT8")
-    path = workbench.new_path(".engine")
-    try:
-        built = runner.call(
-            "build",
-            model=workbench.write(model),
-            engine=Written(path),
-            ranges={item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
-            flags=flags,
-            workspace_bytes=settings.workspace_mib and settings.workspace_mib << 20,
-            optimization_level=settings.optimization_level,
-            dla_core=settings.dla_core,
-            # TensorRT 8's plugin for it crashes without a cuDNN handle.
-            cudnn=settings.cudnn or (toolchain.tensorrt.startswith("8.") and "InstanceNormalization" in operators),
-        )
-    except (RequestError, ChildDied) as error:
-        failure = explain_build(error, model, toolchain, runner.log)
-        runner.close()
-        raise failure from error
-    return Build(path, precision, built["workspace_bytes"], port_specs(built["inputs"]), port_specs(built["outputs"]))
+    toolchain, path = runner.toolchain, workbench.new_path(".engine")
+    model = plan.model if toolchain.precision_flags else plan.typed_model(workbench)
+    options, refitter = _options(plan, ranges, settings, toolchain), None
+    can_refit = toolchain.refits and not toolchain.cannot_run and settings.dla_core is None
+    if can_refit and plan.precision is not Precision.INT8 and refits_for_free(model):
+        options["flags"].append("REFIT")
+        refitter = Refitter(model, workbench, key_of(toolchain_key(toolchain, settings), repr(options)))
+    refitted = refitter.refit(runner, path) if refitter and not settings.rebuild else None
+    built = refitted or _build(runner, model, model=workbench.write(model), engine=Written(path), **options)
+    offer = functools.partial(refitter.offer, path, built) if refitter else lambda: None
+    ports = port_specs(built["inputs"]), port_specs(built["outputs"])
+    return Build(path, plan, built["workspace_bytes"], *ports, refitted is not None, offer)
 
 
 def port_specs(ports: Sequence[Message]) -> tuple[TensorSpec, ...]:
@@ -69,3 +58,33 @@ def port_specs(ports: Sequence[Message]) -> tuple[TensorSpec, ...]:
         TensorSpec(port["name"], port["dtype"], tuple(None if size < 0 else size for size in port["dims"]))
         for port in ports
     )
+
+
+def _build(runner: RunnerClient, proto: onnx.ModelProto, **arguments: object) -> Message:
+    try:
+        return runner.call("build", None, **arguments)
+    except (RequestError, ChildDied) as error:
+        failure = explain_build(error, proto, runner.toolchain, runner.log)
+        runner.reset()
+        raise failure from error
+
+
+def _options(plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolchain: Toolchain) -> Message:
+    flags = ["TF32"] * (plan.precision is not Precision.FP32) + plan.flags() * toolchain.precision_flags
+    level = settings.optimization_level
+    if settings.quick and toolchain.optimization_levels:
+        level = _QUICK_LEVEL if level is None else level
+    elif settings.quick and toolchain.tactic_heuristic:
+        flags.append("ENABLE_TACTIC_HEURISTIC")
+    # TensorRT 8's plugin for it crashes without a cuDNN handle.
+    normalises = any(node.op_type == "InstanceNormalization" for node in all_nodes(plan.model.graph.node))
+    return {
+        "ranges": {item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
+        "flags": flags,
+        "constraints": plan.constraints(settings.quick) if toolchain.precision_flags else {},
+        "calibration": plan.calibration,
+        "workspace_bytes": settings.workspace_mib and settings.workspace_mib << 20,
+        "optimization_level": level,
+        "dla_core": settings.dla_core,
+        "cudnn": settings.cudnn or (toolchain.tensorrt.startswith("8.") and normalises),
+    }

@@ -150,7 +150,7 @@ class RunnerClient:
         if message["event"] == READING:
             reading = Reading(**message["reading"])
             self.reports_power |= bool(reading.watts)
-            self._emit(reading)  # type: ignore[arg-type]
+            self._emit(reading)
         elif message["event"] == "output":
             self._emit(LogLine(Severity.INFO, message["text"]))
         elif message["event"] == "progress":

@@ -1,19 +1,25 @@
 """Verifies and times an engine file in the runner."""
 
-from collections.abc import Collection, Sequence
+import dataclasses
+from collections.abc import Collection
 from pathlib import Path
 
+import msgspec
+
+from core.board.energy import measure_energy
 from core.child import ChildDied
+from core.engine.advice import advise
 from core.engine.client import RunnerClient
 from core.engine.failures import ran_out_of_memory, reason_of
-from core.engine.header import read_header
-from core.engine.timings import LayerTime, Timings
+from core.engine.header import plan_offset, read_header
+from core.engine.timings import Timings
 from core.errors import MissingRequirement, Refused
 from core.events import Emit, Progress
 from core.runner.protocol import Message, RequestError
-from core.verify.inputs import Tensors
-from core.verify.judge import Standard, judge
-from core.verify.reference import Case
+from core.verify.cases import Cases
+from core.verify.inputs import Tensors, channel_axis
+from core.verify.judge import judge
+from core.verify.standard import Standard
 from core.verify.verdict import Status, Verdict, not_run
 
 _RUN_SECONDS = 600  # TensorRT-RTX compiles its kernels on first use
@@ -36,7 +42,9 @@ class Engine:
             raise MissingRequirement(toolchain.cannot_run)
         if self._ports is None:
             try:
-                self._ports = self._runner.call("load", _RUN_SECONDS, engine=self.path, dla_core=self._dla_core)
+                self._ports = self._runner.call(
+                    "load", _RUN_SECONDS, engine=self.path, offset=plan_offset(self.path), dla_core=self._dla_core
+                )
             except (RequestError, ChildDied) as error:
                 raise Refused(
                     f"{toolchain.name} cannot load the engine: {reason_of(error)}.",
@@ -45,7 +53,7 @@ class Engine:
                 ) from error
         return self._ports
 
-    def verify(self, cases: Sequence[Case], standard: Standard, emit: Emit) -> Verdict:
+    def verify(self, cases: Cases, standard: Standard, emit: Emit) -> Verdict:
         done = 0
 
         def answer(inputs: Tensors) -> tuple[Tensors, Collection[str]]:
@@ -75,9 +83,11 @@ class Engine:
             if use_graph:  # some engines do not survive an attempt to capture them
                 return self.measure(inputs, use_graph=False)
             raise Refused(f"The engine could not be timed: {reason_of(error)}.") from error
-        layers = tuple(LayerTime(**layer) for layer in result.pop("layers"))
-        return Timings(engine_bytes=self.path.stat().st_size, layers=layers, **result)
+        timings = msgspec.convert(result | {"engine_bytes": self.path.stat().st_size}, Timings)
+        has_pictures = any(value.dtype.kind == "f" and channel_axis(value.shape) for value in inputs.values())
+        energy = measure_energy(self._runner, inputs, timings.cuda_graph)
+        return dataclasses.replace(timings, energy=energy, advice=tuple(advise(timings, has_pictures)))
 
     def _forget(self) -> None:
-        self._runner.close()
+        self._runner.reset()
         self._ports = None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from core.board.readings import Energy
 from core.units import format_bytes, format_ms
 
 
@@ -9,6 +10,22 @@ from core.units import format_bytes, format_ms
 class LayerTime:
     name: str
     ms: float
+    kind: str = ""  # TensorRT's own word for it
+    precision: str = ""  # "" where the engine does not tell
+    nodes: tuple[str, ...] = ()  # those of the model that were fused into it
+
+    @property
+    def device(self) -> str:
+        return "DLA" if self.kind == "DLA" else "GPU"
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Of GPU times, in bins of equal width. The last also holds the slowest half percent."""
+
+    low_ms: float
+    high_ms: float
+    counts: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -25,6 +42,10 @@ class Timings:
     activation_bytes: int
     buffer_bytes: int
     layers: tuple[LayerTime, ...]
+    plain_ms: float | None = None  # the median GPU time without a CUDA graph
+    histogram: Histogram | None = None
+    energy: Energy | None = None
+    advice: tuple[str, ...] = ()
 
     def headline(self) -> list[tuple[str, str]]:
         return [

@@ -30,7 +30,7 @@ class Toolchain:
     gpu_problem: str
     pycuda_problem: str
     bf16: bool = False
-    layer_precisions: bool = False
+    tactic_heuristic: bool = False
     calibrators: bool = False
     refits: bool = False
     tensorrt_path: str = ""
@@ -80,6 +80,13 @@ class Toolchain:
     @property
     def cannot_set_optimization_level(self) -> str:
         return "" if self.optimization_levels else f"Optimisation levels need TensorRT 8.6; this is {self.name}."
+
+    @property
+    def cannot_use_bf16(self) -> str:
+        is_old_gpu = self.gpu is not None and float(self.gpu.compute_capability) < 8
+        return (
+            "" if self.bf16 and not is_old_gpu else "BF16 needs TensorRT 10 and an Orin or another Ampere GPU or newer."
+        )
 
     @property
     def cannot_use_dla(self) -> str:

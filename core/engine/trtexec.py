@@ -6,7 +6,7 @@ from pathlib import Path
 
 from core.model.tensors import TensorSpec, format_dims
 from core.repair.targets import Target
-from core.settings import Precision, Settings
+from core.settings import Settings
 from core.shapes.ranges import POINTS, InputRange
 
 _WORKSPACE_MIB = 1024  # these versions default to 16, which few models build in
@@ -17,10 +17,13 @@ def trtexec_command(
     inputs: Sequence[TensorSpec],
     ranges: Sequence[InputRange],
     target: Target,
-    fp16: bool,
+    precisions: Sequence[str],
     settings: Settings | None = None,
 ) -> str:
-    """With no output in `settings`, it is to be run in the model's folder, wherever that is copied to."""
+    """`precisions` are builder flags, such as FP16.
+
+    With no output in `settings`, it is to be run in the model's folder, wherever that is copied to.
+    """
     settings = settings or Settings()
     source, engine = (model, settings.output) if settings.output else (model.name, f"{model.stem}.engine")
     program = (
@@ -32,7 +35,8 @@ def trtexec_command(
         words.append(f"--workspace={settings.workspace_mib or _WORKSPACE_MIB}")
     elif settings.workspace_mib:
         words.append(f"--memPoolSize=workspace:{settings.workspace_mib}")
-    words += ["--fp16"] * (fp16 and target.before("11"))
+    known = ("FP16", "INT8", *["BF16"] * (not target.before("10"))) if target.before("11") else ()
+    words += [f"--{name.lower()}" for name in precisions if name in known]
     words += _builder_flags(settings, target)
     shapes = {spec.name: spec.static_shape for spec in inputs}
     dynamic = [item for item in ranges if item.name in shapes and (item.values or shapes[item.name] is None)]
@@ -44,7 +48,7 @@ def trtexec_command(
 
 def _builder_flags(settings: Settings, target: Target) -> list[str]:
     is_old, has_flags = target.before("8.6"), target.before("11")
-    words = ["--bf16"] * (settings.precision is Precision.BF16 and has_flags and not target.before("10"))
+    words = []
     if settings.optimization_level is not None and not is_old:
         words.append(f"--builderOptimizationLevel={settings.optimization_level}")
     if settings.dla_core is not None:

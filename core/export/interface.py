@@ -89,7 +89,8 @@ class Interface:
     def gives_results(self) -> bool:
         """Its outputs are a camera engine's classes, mask or boxes, not the model's own."""
         camera = self.record.settings.camera
-        return camera is not None and not camera.raw
+        names = {spec.name for spec in self.record.outputs}
+        return camera is not None and not camera.raw and (names == {"mask"} or {"classes", "scores"} <= names)
 
     @property
     def class_count(self) -> int:

@@ -13,7 +13,7 @@ from core.model.external import is_external
 from core.model.inference import with_inferred_types
 from core.model.interface import input_specs, tensor_spec
 from core.model.tensors import Dim, TensorSpec
-from core.model.walk import all_graphs, all_nodes, constant_of
+from core.model.walk import all_nodes, constants_of, int_attribute
 
 _MOVES_DATA = {
     *("Cast", "Concat", "Expand", "Flatten", "Gather", "Identity", "Pad", "Reshape", "Resize", "Slice", "Split"),
@@ -57,7 +57,7 @@ def input_uses(model: onnx.ModelProto) -> tuple[InputUse, ...]:
 
 def baked_batches(graph: onnx.GraphProto) -> list[int]:
     """The first sizes of constant Reshape targets, one of which may be the batch that the model was traced at."""
-    constants = _constants_of(graph)
+    constants = constants_of(graph)
     shapes = (constants.get(node.input[1]) for node in graph.node if node.op_type == "Reshape" and len(node.input) > 1)
     firsts = (
         onnx.numpy_helper.to_array(shape).ravel()[:1].tolist() for shape in shapes if shape and not is_external(shape)
@@ -65,17 +65,11 @@ def baked_batches(graph: onnx.GraphProto) -> list[int]:
     return list(dict.fromkeys(size for first in firsts for size in first if 1 < size <= 256))[:4]
 
 
-def _constants_of(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
-    constants = {tensor.name: tensor for inner in all_graphs(graph) for tensor in inner.initializer}
-    nodes = (node for node in all_nodes(graph.node) if node.op_type == "Constant")
-    return constants | {node.output[0]: tensor for node in nodes if (tensor := constant_of(node))}
-
-
 class _Tracer:
     def __init__(self, model: onnx.ModelProto) -> None:
         self._model = model
         self._readers: dict[str, list[tuple[onnx.NodeProto, int]]] = defaultdict(list)
-        self._constants = _constants_of(model.graph)
+        self._constants = constants_of(model.graph)
         for node in all_nodes(model.graph.node):
             for slot, name in enumerate(node.input):
                 self._readers[name].append((node, slot))
@@ -111,7 +105,7 @@ class _Tracer:
             depth = (self._dims(node.input[1]) or (1,))[-1]
             indexed = dims[: depth if isinstance(depth, int) else 1]
         else:
-            indexed = (dims[_int_attribute(node, "axis", 0) % len(dims)],)
+            indexed = (dims[int_attribute(node, "axis", 0) % len(dims)],)
         return min((dim for dim in indexed if isinstance(dim, int)), default=None)
 
     def _scales_pixels(self, node: onnx.NodeProto, slot: int) -> bool:
@@ -133,7 +127,7 @@ class _Tracer:
         weights = self._constants.get(node.input[1]) if node.op_type == "Conv" else None
         if weights is None or len(weights.dims) < 3:
             return None
-        return (weights.dims[0], weights.dims[1] * _int_attribute(node, "group", 1), *weights.dims[2:])
+        return (weights.dims[0], weights.dims[1] * int_attribute(node, "group", 1), *weights.dims[2:])
 
     def _dims(self, name: str) -> tuple[Dim, ...] | None:
         return tuple(self._constants[name].dims) if name in self._constants else self._inferred.get(name)
@@ -142,7 +136,3 @@ class _Tracer:
     def _inferred(self) -> dict[str, tuple[Dim, ...] | None]:
         graph = with_inferred_types(self._model).graph
         return {value.name: tensor_spec(value).dims for value in (*graph.input, *graph.value_info, *graph.output)}
-
-
-def _int_attribute(node: onnx.NodeProto, name: str, default: int) -> int:
-    return next((attribute.i for attribute in node.attribute if attribute.name == name), default)

@@ -59,3 +59,14 @@ def constant_of(node: onnx.NodeProto) -> onnx.TensorProto | None:
         values = onnx.helper.get_attribute_value(attribute)
         return onnx.numpy_helper.from_array(np.array(values, _CONSTANT_TYPES[attribute.name]))
     return attribute.t if attribute.name == "value" else None
+
+
+def constants_of(graph: onnx.GraphProto, nested: bool = True) -> dict[str, onnx.TensorProto]:
+    graphs = list(all_graphs(graph)) if nested else [graph]
+    constants = {tensor.name: tensor for inner in graphs for tensor in inner.initializer}
+    nodes = (node for inner in graphs for node in inner.node if node.op_type == "Constant")
+    return constants | {node.output[0]: tensor for node in nodes if (tensor := constant_of(node))}
+
+
+def int_attribute(node: onnx.NodeProto, name: str, default: int) -> int:
+    return next((attribute.i for attribute in node.attribute if attribute.name == name), default)

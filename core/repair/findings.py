@@ -46,10 +46,12 @@ class Diagnosis:
     asked_parser: bool = False  # the target is installed, and its parser was consulted
     comparison: str = ""  # how the repaired model was checked against the original
     padded_outputs: tuple[tuple[str, int], ...] = ()  # outputs, and the axis of each, that end in padding
+    camera: str = ""  # what a camera-ready engine takes and gives
 
     @property
     def interface_changes(self) -> list[str]:
-        return [change for finding in self.findings for change in finding.interface_changes]
+        changes = (change for finding in self.findings for change in finding.interface_changes)
+        return [*filter(None, [self.camera]), *changes]
 
     @property
     def summary(self) -> str:

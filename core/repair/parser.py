@@ -1,37 +1,51 @@
 """Asks an installed TensorRT's parser about single nodes and whole models."""
 
+import json
+
 import onnx
 from onnx_graphsurgeon import Constant, Node
 
+from core.cache import FACTS, key_of
 from core.child import ChildDied
 from core.engine.client import RunnerClient
 from core.engine.failures import ParseProblem, parse_problems
+from core.engine.identity import toolchain_key
+from core.model.skeleton import skeleton_hash
 from core.model.workbench import Workbench
 from core.repair.graph.document import Document
 from core.repair.graph.nodes import bodies, operator, present, producer
 from core.repair.graph.prepare import in_running_order
 from core.repair.graph.sizes import is_known
 from core.runner.protocol import RequestError
+from core.settings import Settings
 
 _PARSE_SECONDS = 600
 _MOST_PARAMETER_NODES = 60
 
 
 class Parser:
-    def __init__(self, runner: RunnerClient, workbench: Workbench) -> None:
+    def __init__(self, runner: RunnerClient, workbench: Workbench, settings: Settings) -> None:
+        self._toolchain_key = toolchain_key(runner.toolchain, settings)
         self._runner = runner
         self._workbench = workbench
         self._answers: dict[object, str] = {}
 
     def problems(self, model: onnx.ModelProto) -> list[ParseProblem]:
-        path = self._workbench.write(model)
+        """Answers are kept between runs, since the parser takes seconds to start and a refit does not need it."""
+        key = key_of("parser", self._toolchain_key, skeleton_hash(model, None))
+        if known := FACTS.read(key):
+            return [ParseProblem(*problem) for problem in json.loads(known)]
+        path, problems = self._workbench.write(model), []
         try:
             self._runner.call("parse", _PARSE_SECONDS, model=path)
         except (RequestError, ChildDied) as error:
-            return parse_problems(error, model, self._runner.log)
+            problems = parse_problems(error, model, self._runner.log)
+            if isinstance(error, ChildDied) or error.kind != "parse":  # it may not happen again
+                return problems
         finally:
             path.unlink()
-        return []
+        FACTS.write(key, json.dumps(problems).encode())
+        return problems
 
     def objection(self, node: Node, document: Document) -> str | None:
         """Why it refuses this node alone; "" if it takes it; None if the question cannot be put."""

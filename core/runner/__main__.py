@@ -49,11 +49,11 @@ class Runner:
         with self._sensors.reporting():
             return refit(self._library, **options)
 
-    def load(self, engine: str, dla_core: Optional[int]) -> Message:
+    def load(self, engine: str, offset: int, dla_core: Optional[int]) -> Message:
         from .session import Session
 
         self._session = None
-        self._session = Session(self._library, engine, dla_core)
+        self._session = Session(self._library, engine, offset, dla_core)
         return dict(self._session.describe())
 
     def run(self, inputs: Dict[str, Any]) -> Message:

@@ -3,6 +3,8 @@
 import contextlib
 from typing import Any, Dict, List, Optional, Tuple
 
+from .calibration import make_calibrator
+from .constraints import constrain
 from .device_queries import remembered_attributes
 from .library import Library, dtype_name
 from .protocol import Message, RequestError
@@ -28,6 +30,8 @@ def build(
     engine: str,
     ranges: Dict[str, Message],
     flags: List[str],
+    constraints: Dict[str, str],
+    calibration: Optional[str],
     workspace_bytes: Optional[int],
     optimization_level: Optional[int],
     dla_core: Optional[int],
@@ -37,7 +41,8 @@ def build(
     network, _parser = parse(library, model)
     config = builder.create_builder_config()
     # TensorRT 8.5 wants a profile, even an empty one, when an output's size depends on the data.
-    config.add_optimization_profile(_make_profile(builder, network, ranges))
+    profile = _make_profile(builder, network, ranges)
+    config.add_optimization_profile(profile)
 
     workspace_bytes = workspace_bytes or automatic_workspace(library.gpu)
     if library.memory_pools:
@@ -47,6 +52,8 @@ def build(
     config.clear_flag(trt.BuilderFlag.TF32)
     for flag in flags:
         config.set_flag(getattr(trt.BuilderFlag, flag))
+    if constraints:
+        constrain(trt, network, config, constraints)
     if optimization_level is not None:
         config.builder_optimization_level = optimization_level
     if dla_core is not None:
@@ -62,7 +69,13 @@ def build(
         config.progress_monitor = _monitor = _make_monitor(library)
     cache = TimingCache(library, config) if library.timing_cache else None
 
-    with remembered_attributes() if library.gpu else contextlib.ExitStack():
+    with contextlib.ExitStack() as stack:
+        if calibration:
+            batches = stack.enter_context(open(calibration, "rb"))
+            config.int8_calibrator = _calibrator = make_calibrator(library, network, sorted(ranges), batches)
+            config.set_calibration_profile(profile)
+        if library.gpu:
+            stack.enter_context(remembered_attributes())
         plan = builder.build_serialized_network(network, config)
     if cache:
         cache.save()
@@ -70,11 +83,8 @@ def build(
         raise library.failure("build", "the builder gave no reason")
     with open(engine, "wb") as file:
         file.write(plan)
-    return dict(describe_network(network), workspace_bytes=workspace_bytes)
-
-
-def describe_network(network: Any) -> Message:
     return {
+        "workspace_bytes": workspace_bytes,
         "inputs": [_describe_tensor(network.get_input(index)) for index in range(network.num_inputs)],
         "outputs": [_describe_tensor(network.get_output(index)) for index in range(network.num_outputs)],
     }

@@ -55,7 +55,7 @@ def table_entries(function: int, libraries: Any = _LIBRARIES) -> List[ctypes.c_u
     """The writable words of these loaded libraries that hold the function's address."""
     entries = []
     for start, end in _writable_memory(libraries):
-        words = np.frombuffer((ctypes.c_uint64 * ((end - start) // 8)).from_address(start), np.uint64)
+        words = np.ctypeslib.as_array((ctypes.c_uint64 * ((end - start) // 8)).from_address(start))
         entries += [ctypes.c_uint64.from_address(start + 8 * int(i)) for i in np.flatnonzero(words == function)]
     return entries
 

@@ -60,7 +60,6 @@ class Library:
         self.timing_cache = hasattr(config, "create_timing_cache") and not self.is_rtx
         self.cudnn_tactics = hasattr(trt.TacticSource, "CUDNN")
         self.detailed_layers = hasattr(trt.ProfilingVerbosity, "DETAILED")
-        self.parser_refits = hasattr(trt, "OnnxParserRefitter")
         self.loads_plugin_libraries = hasattr(trt.IPluginRegistry, "load_library")
         self.context_memory_attribute = "device_memory_size" + "_v2" * hasattr(engine, "device_memory_size_v2")
         explicit_batch = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
@@ -95,6 +94,10 @@ class Library:
             "precision_flags": self.precision_flags,
             "optimization_levels": self.optimization_levels,
             "cudnn_tactics": self.cudnn_tactics,
+            "bf16": hasattr(self.trt.DataType, "BF16"),
+            "calibrators": hasattr(self.trt, "IInt8EntropyCalibrator2"),
+            "refits": hasattr(self.trt.BuilderFlag, "REFIT") and not self.is_rtx,
+            "tactic_heuristic": hasattr(self.trt.BuilderFlag, "ENABLE_TACTIC_HEURISTIC"),
             "dla_cores": self.trt.Runtime(self.logger).num_DLA_cores if self.gpu and not self.is_rtx else 0,
             "gpu": self.gpu,
             "gpu_problem": self.gpu_problem,

@@ -11,7 +11,7 @@ from .protocol import Message, RequestError
 
 
 @functools.lru_cache(maxsize=None)
-def _pycuda() -> Any:
+def pycuda() -> Any:
     cuda = importlib.import_module("pycuda.driver")
     cuda.init()
     cuda.Device(0).retain_primary_context().push()  # the context that TensorRT uses too
@@ -19,13 +19,14 @@ def _pycuda() -> Any:
 
 
 class Session:
-    def __init__(self, library: Library, path: str, dla_core: Optional[int]) -> None:
+    def __init__(self, library: Library, path: str, offset: int, dla_core: Optional[int]) -> None:
         self.library = library
-        self.cuda = _pycuda()
+        self.cuda = pycuda()
         self._runtime = library.trt.Runtime(library.logger)
         if dla_core is not None:
             self._runtime.DLA_core = dla_core
         with open(path, "rb") as file:
+            file.seek(offset)
             self.engine = self._runtime.deserialize_cuda_engine(file.read())
         if self.engine is None:
             raise library.failure("load", "TensorRT gave no reason")

@@ -1,18 +1,18 @@
 """Times a loaded engine: whole runs with CUDA events, then layer by layer."""
 
-import collections
 import time
 from typing import Any, Callable, Dict, List, Optional
 
 import numpy as np
 
 from .driver import CudaGraph, DriverError
+from .layers import time_layers
 from .protocol import Message
 from .session import Session
 
 _WARM_UP_SECONDS = 0.2
 _RUNS_IN_FLIGHT = 10
-_LAYER_RUNS = 10
+_HISTOGRAM_BINS = 40
 
 
 def measure(session: Session, inputs: Dict[str, Any], seconds: float, use_graph: bool) -> Message:
@@ -25,16 +25,21 @@ def measure(session: Session, inputs: Dict[str, Any], seconds: float, use_graph:
     with_copies_ms = _repeat(lambda: _time_with_copies(session, launch), seconds / 2)
     if graph:
         graph.destroy()
+    plain_ms = _repeat(lambda: _time_on_gpu(session, session.enqueue), seconds / 5) if graph else gpu_ms
+    low, high = min(gpu_ms), max(float(np.percentile(gpu_ms, 99.5)), 1.02 * float(np.median(gpu_ms)), 1e-6)
+    counts, _ = np.histogram(np.minimum(gpu_ms, high), _HISTOGRAM_BINS, (low, high))
     return {
         "median_ms": float(np.median(gpu_ms)),
         "p99_ms": float(np.percentile(gpu_ms, 99)),
         "with_copies_ms": float(np.median(with_copies_ms)),
         "runs_per_second": 1000 / float(np.mean(gpu_ms)),
+        "plain_ms": float(np.median(plain_ms)),
+        "histogram": {"low_ms": low, "high_ms": high, "counts": counts.tolist()},
         "runs": len(gpu_ms),
         "cuda_graph": graph is not None,
         "activation_bytes": getattr(session.engine, session.library.context_memory_attribute),
         "buffer_bytes": sum(buffer.nbytes for buffer in session.inputs + session.outputs),
-        "layers": _time_layers(session),
+        "layers": time_layers(session),
     }
 
 
@@ -83,20 +88,3 @@ def _time_with_copies(session: Session, launch: Callable[[], None]) -> List[floa
         session.download()
         times.append((time.perf_counter() - started) * 1000)
     return times
-
-
-def _time_layers(session: Session) -> List[Message]:
-    totals: Dict[str, float] = collections.OrderedDict()
-
-    class Profiler(session.library.trt.IProfiler):  # type: ignore[name-defined,misc]
-        def report_layer_time(self, name: str, ms: float) -> None:
-            totals[name] = totals.get(name, 0.0) + ms
-
-    session.context.profiler = _profiler = Profiler()
-    for run in range(_LAYER_RUNS + 1):
-        session.enqueue()
-        session.stream.synchronize()
-        if run == 0:
-            totals.clear()
-    session.renew_context()
-    return [{"name": name, "ms": total / _LAYER_RUNS} for name, total in totals.items()]

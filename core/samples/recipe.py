@@ -81,9 +81,9 @@ class Recipe:
             "pad": str(self.pad),
             "order": "bgr" if self.bgr else "rgb",
             "layout": {None: "auto", False: "nchw", True: "nhwc"}[self.channels_last],
-            "scale": f"{self.scale:.9g}",
-            "mean": ":".join(f"{value:.9g}" for value in self.mean),
-            "std": ":".join(f"{value:.9g}" for value in self.std),
+            "scale": "1/255" if self.scale == 1 / 255 else repr(self.scale),
+            "mean": ":".join(repr(value) for value in self.mean),
+            "std": ":".join(repr(value) for value in self.std),
         }
 
 

@@ -32,14 +32,21 @@ class Style(Enum):
 class Sample:
     point: str  # min, opt or max
     inputs: Tensors
+    names: tuple[str, ...] = ()  # of the user's samples that it holds
+    repeats: int = 0  # rows that only fill up the batch
 
 
-def make_samples(uses: Sequence[InputUse], ranges: Sequence[InputRange]) -> list[Sample]:
-    """Both styles at each distinct corner of the profile, starting with the optimal one."""
+def distinct_points(ranges: Sequence[InputRange]) -> list[str]:
+    """The corners of the profile that differ, starting with the optimal one."""
     corners: dict[tuple[Shape, ...], str] = {}
     for point in ("opt", "min", "max"):
         corners.setdefault(tuple(getattr(item.adjustable, point) for item in ranges), point)
-    return [Sample(point, make_inputs(uses, ranges, point, style)) for point in corners.values() for style in Style]
+    return list(corners.values())
+
+
+def make_samples(uses: Sequence[InputUse], ranges: Sequence[InputRange]) -> list[Sample]:
+    points = distinct_points(ranges)
+    return [Sample(point, make_inputs(uses, ranges, point, style)) for point in points for style in Style]
 
 
 def make_inputs(

@@ -1,19 +1,21 @@
 """Gives a verdict on anything that can answer the reference's cases."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+import collections
+import dataclasses
+import math
+from collections.abc import Callable, Collection
 
 import numpy as np
-import onnx
 
-from core.settings import Precision
 from core.units import count_of, some_of
-from core.verify.compare import FP16_LIMITS, FP32_LIMITS, QUANTISED_LIMITS, Difference, Limits, compare, widened
+from core.verify.cases import Case, Cases
+from core.verify.compare import SCALE_LIMIT, SMALLEST_SCALE, Difference, compare, percent, widened
 from core.verify.inputs import Tensors
-from core.verify.ranked import match_rows, ranked_outputs
-from core.verify.reference import Case
-from core.verify.rounding import rounds_activations
+from core.verify.ranked import match_rows
+from core.verify.standard import Standard
+from core.verify.tasks.reading import Tally
 from core.verify.verdict import OutputVerdict, Status, Verdict
+from core.verify.worst_sample import WorstSample
 
 # The outputs for some inputs, and the names of those that were never written.
 Answer = Callable[[Tensors], tuple[Tensors, Collection[str]]]
@@ -21,71 +23,144 @@ Answer = Callable[[Tensors], tuple[Tensors, Collection[str]]]
 _POINT_WORDS = {"min": "smallest", "opt": "optimal", "max": "largest"}
 
 
-@dataclass(frozen=True)
-class Standard:
-    """What counts as the same answers for one model."""
-
-    limits: Limits
-    ranked: frozenset[str]
-    padded: Mapping[str, int]  # outputs that a repair has lengthened along an axis
-    source: str  # where the expected answers come from
-
-
-def standard_for(model: onnx.ModelProto, precision: Precision, padded: Mapping[str, int], source: str) -> Standard:
-    graph = model.graph
-    types = {tensor.data_type for tensor in graph.initializer} | {
-        port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)
-    }
-    if rounds_activations(model):
-        limits = QUANTISED_LIMITS
-    else:
-        limits = FP16_LIMITS if precision is Precision.FP16 or onnx.TensorProto.FLOAT16 in types else FP32_LIMITS
-    return Standard(limits, ranked_outputs(graph), padded, source)
-
-
-def judge(cases: Sequence[Case], answer: Answer, standard: Standard) -> Verdict:
-    worst: dict[str, tuple[Difference, str]] = {}
-    limits = dict.fromkeys(cases[0].expected, standard.limits)
+def judge(cases: Cases, answer: Answer, standard: Standard) -> Verdict:
+    hearing = _Hearing(cases, standard)
     for case in cases:
-        for name, other in (case.also_right or {}).items():
-            limits[name] = widened(limits[name], case.expected[name], other)
-    for case in cases:
-        for name, difference in _differences(case.expected, *answer(case.sample.inputs), standard, limits).items():
-            if name not in worst or difference.severity > worst[name][0].severity:
-                worst[name] = (difference, case.sample.point)
-    points = tuple(point for point in _POINT_WORDS if any(case.sample.point == point for case in cases))
-    outputs = tuple(_output_verdict(name, *found, several_points=len(points) > 1) for name, found in worst.items())
-    wrong = [output for output in outputs if output.status is Status.WRONG]
-    if wrong:
-        others = f" Also wrong: {some_of([output.name for output in wrong[1:]])}." if wrong[1:] else ""
-        reason = f"The output '{wrong[0].name}' differs from {standard.source}: {wrong[0].detail}.{others}"
-    else:
-        subject = "the output matches" if len(outputs) == 1 else f"all {len(outputs)} outputs match"
-        shapes = f" at {len(points)} shapes" if len(points) > 1 else ""
-        reason = f"On {count_of(len(cases), 'test input')}{shapes}, {subject} {standard.source}."
-    return Verdict(Status.WRONG if wrong else Status.VERIFIED, reason, outputs, len(cases), points)
+        hearing.add(case, *answer(case.sample.inputs))
+    return hearing.verdict()
 
 
-def _differences(
-    expected: Tensors, actual: Tensors, unwritten: Collection[str], standard: Standard, limits: Mapping[str, Limits]
-) -> dict[str, Difference]:
-    actual = {
-        name: _without_padding(value, expected[name], standard.padded[name]) if name in standard.padded else value
-        for name, value in actual.items()
-    }
-    found = {
-        name: compare(value, actual[name], limits[name]) if name in actual else Difference("is missing")
-        for name, value in expected.items()
-    }
-    ranked = {name: value for name, value in expected.items() if name in standard.ranked and name in actual}
-    for name in expected:
-        if found[name].severity > 1 and name in unwritten:
-            found[name] = Difference("was never written")
-        elif found[name].severity > 1 and name in ranked:
-            for names, difference in match_rows(ranked, actual, name, standard.limits):
-                if difference.severity <= 1:
-                    found |= {other: difference for other in names if found[other].severity > 1}
-    return found
+class _Hearing:
+    """Keeps only the worst and the totals, however many cases there are."""
+
+    def __init__(self, cases: Cases, standard: Standard) -> None:
+        self._standard = standard
+        self._reading = reading = standard.reading
+        self._peaks = cases.peaks
+        self._limits = dict.fromkeys(cases.peaks, standard.limits)
+        for expected, other in cases.second_opinions():
+            self._limits |= {name: widened(self._limits[name], expected[name], other[name]) for name in other}
+        if reading and reading.is_probability and standard.by_answers:
+            for name in reading.outputs:
+                self._limits[name] = dataclasses.replace(self._limits[name], outliers=standard.limits.mismatched / 5)
+        self._worst: dict[str, tuple[Difference, str]] = {}  # with where that was
+        self._energies: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(2))
+        self._points: set[str] = set()
+        self._made_up = self._real = 0
+        self._tally = Tally()
+        self._all_read = True
+        self._worst_sample: tuple[tuple[float, ...], WorstSample] | None = None
+
+    def add(self, case: Case, actual: Tensors, unwritten: Collection[str]) -> None:
+        sample, padded = case.sample, self._standard.padded
+        actual = {
+            name: _without_padding(value, case.expected[name], padded[name]) if name in padded else value
+            for name, value in actual.items()
+        }
+        found = self._differences(case.expected, actual, unwritten)
+        where = f"on {some_of(sample.names, 1)}" if sample.names else f"at the {_POINT_WORDS[sample.point]} shape"
+        for name, difference in found.items():
+            if name not in self._worst or difference.severity > self._worst[name][0].severity:
+                self._worst[name] = (difference, where)
+            if difference.error is not None and case.expected[name].dtype.kind == "f":
+                sides = (case.expected[name], actual[name])
+                self._energies[name] += [np.square(side[np.isfinite(side)], dtype=np.float64).sum() for side in sides]
+        self._points.add(sample.point)
+        self._real += len(sample.names)
+        self._made_up += not sample.names
+        self._count_answers(case, actual, unwritten, max(found[name].severity for name in found))
+
+    def verdict(self) -> Verdict:
+        standard, points = self._standard, tuple(point for point in _POINT_WORDS if point in self._points)
+        found = {name: self._with_scale(name, *worst) for name, worst in self._worst.items()}
+        agreement, changed = "", None
+        if self._reading and self._tally.answers:
+            changed = self._tally.changed / self._tally.answers
+            ties = f" ({self._tally.ties:,} of the changes are near ties)" * bool(self._tally.ties)
+            agreement = self._reading.describe(self._tally) + ties
+            found |= self._by_answers(found, agreement, changed)
+        says_where = len(points) > 1 or bool(self._real)
+        outputs = tuple(_output_verdict(name, said, where * says_where) for name, (said, where) in found.items())
+        if wrong := [output for output in outputs if output.status is Status.WRONG]:
+            others = f" Also wrong: {some_of([output.name for output in wrong[1:]])}." if wrong[1:] else ""
+            reason = f"The output '{wrong[0].name}' differs from {standard.source}: {wrong[0].detail}.{others}"
+        else:
+            subject = "the output matches" if len(outputs) == 1 else f"all {len(outputs)} outputs match"
+            inputs = count_of(self._real, "sample") if self._real else count_of(self._made_up, "test input")
+            reason = f"On {inputs}{f' at {len(points)} shapes' * (len(points) > 1)}, {subject} {standard.source}."
+        worst = self._worst_sample[1] if self._worst_sample else None
+        return Verdict(
+            Status.WRONG if wrong else Status.VERIFIED,
+            reason,
+            outputs,
+            self._real + self._made_up,
+            points,
+            agreement=agreement and f"{agreement[0].upper()}{agreement[1:]}.",
+            changed=changed,
+            worst_sample=worst.name if worst else "",
+            picture=worst.draw(self._reading, *standard.pictures)
+            if worst and self._reading and standard.pictures
+            else "",
+        )
+
+    def _differences(self, expected: Tensors, actual: Tensors, unwritten: Collection[str]) -> dict[str, Difference]:
+        found = {
+            name: compare(value, actual[name], self._limits[name], self._peaks[name])
+            if name in actual
+            else Difference("is missing")
+            for name, value in expected.items()
+        }
+        ranked = {name: value for name, value in expected.items() if name in self._standard.ranked and name in actual}
+        for name in expected:
+            if found[name].severity > 1 and name in unwritten:
+                found[name] = Difference("was never written")
+            elif found[name].severity > 1 and name in ranked:
+                for names, difference in match_rows(ranked, actual, name, self._standard.limits):
+                    if difference.severity <= 1:
+                        found |= {other: difference for other in names if found[other].severity > 1}
+        return found
+
+    def _count_answers(self, case: Case, actual: Tensors, unwritten: Collection[str], severity: float) -> None:
+        reading = self._reading
+        if not reading:
+            return
+        if not reading.fits(case.expected, actual) or not all(
+            name not in unwritten and np.isfinite(actual[name]).all() and np.isfinite(case.expected[name]).all()
+            for name in reading.outputs
+        ):
+            self._all_read = False
+            return
+        tallies = list(reading.tally(case.expected, actual, self._limits[reading.outputs[0]]))
+        if self._real and not case.sample.names and not reading.decides:  # the same samples again, at another shape
+            return
+        for row, tally in enumerate(tallies[: len(tallies) - case.sample.repeats or None]):
+            self._tally += tally
+            rank = (tally.changed / max(tally.answers, 1), tally.ties / max(tally.answers, 1), severity)
+            if not self._worst_sample or rank > self._worst_sample[0]:
+                self._worst_sample = (rank, WorstSample(case, actual, row))
+
+    def _with_scale(self, name: str, difference: Difference, where: str) -> tuple[Difference, str]:
+        """Limits as wide as INT8's would let through an output that is too large throughout."""
+        expected, actual = self._energies[name]
+        if difference.severity <= 1 and self._limits[name].worst > SCALE_LIMIT and self._peaks[name] > SMALLEST_SCALE:
+            ratio, limit = math.sqrt(actual / expected) if expected else 1, max(SCALE_LIMIT, self._limits[name].typical)
+            if abs(ratio - 1) > limit:
+                return Difference(f"is {ratio:.3g} times as large overall", abs(ratio - 1), limit), ""
+        return difference, where
+
+    def _by_answers(
+        self, found: dict[str, tuple[Difference, str]], agreement: str, changed: float
+    ) -> dict[str, tuple[Difference, str]]:
+        reading, tally = self._reading, self._tally
+        if not reading or not self._standard.by_answers:
+            return {}
+        budget = self._limits[reading.outputs[0]].mismatched
+        answers = Difference(f"{agreement}; {percent(changed)} changed (limit {percent(budget)})", changed, budget)
+        # Answers can excuse values only where there were clear answers to get wrong.
+        can_excuse = self._all_read and tally.ties < tally.answers / 2
+        excused = {name: (answers, "") for name in reading.decides if can_excuse and found[name][0].severity > 1}
+        first = reading.outputs[0]
+        return excused | ({first: (answers, "")} if answers.severity > found[first][0].severity else {})
 
 
 def _without_padding(actual: np.ndarray, expected: np.ndarray, axis: int) -> np.ndarray:
@@ -96,8 +171,9 @@ def _without_padding(actual: np.ndarray, expected: np.ndarray, axis: int) -> np.
     return used if (rest == (-1 if actual.dtype.kind == "i" else 0)).all() else actual
 
 
-def _output_verdict(name: str, difference: Difference, point: str, several_points: bool) -> OutputVerdict:
+def _output_verdict(name: str, difference: Difference, where: str) -> OutputVerdict:
     is_wrong = difference.severity > 1
-    where = f" at the {_POINT_WORDS[point]} shape" if is_wrong and several_points else ""
-    status = Status.WRONG if is_wrong else Status.VERIFIED
-    return OutputVerdict(name, status, difference.detail + where, difference.error, difference.limit)
+    detail = f"{difference.detail} {where}" if is_wrong and where else difference.detail
+    return OutputVerdict(
+        name, Status.WRONG if is_wrong else Status.VERIFIED, detail, difference.error, difference.limit
+    )

@@ -4,19 +4,20 @@ import contextlib
 import math
 import threading
 import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import onnx
 
-from core.errors import Refused
+from core.errors import Refused, UsageError
 from core.model.usage import InputUse
 from core.model.walk import RANDOM_OPERATORS, all_nodes, all_tensors
+from core.model.workbench import Workbench
 from core.shapes.plan import Trial
 from core.shapes.ranges import InputRange
 from core.units import some_of
+from core.verify.cases import Case, Cases, StoredCases
 from core.verify.evaluator import EvaluationFailed, Evaluator
 from core.verify.inputs import Sample, Tensors, make_inputs, make_samples
 from core.verify.rounding import nudged, rounds_activations
@@ -32,11 +33,11 @@ class Runnable(Protocol):
         """Frees its memory. It loads again if it is run."""
 
 
-@dataclass(frozen=True)
-class Case:
-    sample: Sample
-    expected: Tensors
-    also_right: Tensors | None = None  # a quantised model's answers under other float rounding
+class Original(NamedTuple):
+    """What a model was made from, where that is not an ONNX model."""
+
+    runnable: Runnable
+    name: str
 
 
 class Reference:
@@ -47,28 +48,27 @@ class Reference:
         model: onnx.ModelProto,
         uses: Sequence[InputUse],
         evaluator: Evaluator,
+        workbench: Workbench,
         stand_ins: Iterable[tuple[onnx.ModelProto, str]],
-        original: Runnable | None = None,
+        original: Original | None = None,
     ) -> None:
-        """`original` is what `model` was converted from, if anything.
-
-        `stand_ins` are tried if `model` does not load.
-        """
+        """`stand_ins` are tried if `model` does not load."""
         self._model = model
         self._uses = uses
         self._evaluator = evaluator
-        self._original = original
-        self._computing = threading.Lock()
-        self._cases: dict[tuple[InputRange, ...], list[Case]] = {}
+        self._workbench = workbench
+        self._original: Runnable | None = None
+        self._computing = threading.RLock()
+        self._cases: dict[tuple[InputRange, ...], Cases] = {}
         self._answers: dict[object, Tensors] = {}
         self.problem = ""
-        self.source = "the original model in TensorFlow" if original else "the original model"
+        self.source = original.name if original else "the original model"
         self.is_outside_runtime = original is not None
         if random := {node.op_type for node in all_nodes(model.graph.node)} & RANDOM_OPERATORS:
             self.problem = f"The model draws random numbers ({some_of(sorted(random))}), so no two runs of it agree."
             return
         try:
-            self._original = original or evaluator.open(model)
+            self._original = original.runnable if original else evaluator.open(model)
         except EvaluationFailed as error:
             self._original = self._substitute(stand_ins)
             if self._original is None:
@@ -78,11 +78,41 @@ class Reference:
     def trial(self) -> Trial | None:
         return None if self.problem else self._try
 
-    def cases(self, ranges: tuple[InputRange, ...]) -> list[Case]:
-        """Empty if there is a `problem`. Computed once; a second thread waits for the first."""
+    @property
+    def original(self) -> Runnable | None:
+        return None if self.problem else self._original
+
+    def example(self, ranges: tuple[InputRange, ...]) -> Tensors | None:
+        """The outputs for one made-up input."""
+        with self._computing:
+            self._try(ranges)
+            with contextlib.suppress(EvaluationFailed):
+                return self._answer(self.original, make_inputs(self._uses, ranges)) if self.original else None
+            return None
+
+    def cases_on(self, samples: Callable[[], Iterable[Sample]]) -> Cases:
+        """Empty if there is a `problem`."""
+        original = self.original
+        if original is None:
+            return Cases()
+        with self._computing, contextlib.closing(original), self._second_opinion() as other:
+
+            def answer(sample: Sample) -> Case:
+                try:
+                    return Case(sample, original.run(sample.inputs), other.run(sample.inputs) if other else None)
+                except EvaluationFailed as error:
+                    cause = (
+                        f"The model itself does not run on the sample {some_of(sample.names, 1) or 'data'}: {error}."
+                    )
+                    raise UsageError(cause, "Give samples that it takes.") from error
+
+            return StoredCases(samples, answer, self._workbench.new_path(".answers"))
+
+    def cases(self, ranges: tuple[InputRange, ...]) -> Cases:
+        """On made-up inputs. Empty if there is a `problem`. Computed once; a second thread waits for the first."""
         with self._computing:
             if ranges not in self._cases:
-                self._cases[ranges] = self._compute(ranges)
+                self._cases[ranges] = Cases(self._compute(ranges))
             return self._cases[ranges]
 
     def _substitute(self, stand_ins: Iterable[tuple[onnx.ModelProto, str]]) -> Runnable | None:
@@ -125,14 +155,17 @@ class Reference:
         if {case.sample.point for case in cases} != {sample.point for sample in samples}:
             self._give_up(failure or EvaluationFailed("it gives only NaN on the test inputs"))
             return []
-        return self._with_rounding_noise(cases) if rounds_activations(self._model) else cases
+        with contextlib.suppress(EvaluationFailed), self._second_opinion() as other:
+            return [
+                Case(case.sample, case.expected, other.run(case.sample.inputs) if other else None) for case in cases
+            ]
+        return cases
 
-    def _with_rounding_noise(self, cases: list[Case]) -> list[Case]:
-        try:
-            with contextlib.closing(self._evaluator.open(nudged(self._model))) as other:
-                return [Case(case.sample, case.expected, other.run(case.sample.inputs)) for case in cases]
-        except EvaluationFailed:  # the plain limits apply, which are stricter
-            return cases
+    def _second_opinion(self) -> contextlib.AbstractContextManager[Runnable | None]:
+        if rounds_activations(self._model):
+            with contextlib.suppress(EvaluationFailed):  # the plain limits then apply, which are stricter
+                return contextlib.closing(self._evaluator.open(nudged(self._model)))
+        return contextlib.nullcontext()
 
     def _try(self, ranges: tuple[InputRange, ...]) -> str:
         if self.problem or self._original is None:

@@ -1,5 +1,6 @@
 """Whether an engine gives the model's answers."""
 
+import math
 from dataclasses import dataclass
 from enum import Enum
 
@@ -20,6 +21,11 @@ class OutputVerdict:
     error: float | None = None  # in the units of `limit`; None where the values could not be compared at all
     limit: float | None = None
 
+    @property
+    def severity(self) -> float:
+        """How much of its limit it uses."""
+        return math.inf if self.error is None or not self.limit else self.error / self.limit
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -28,6 +34,14 @@ class Verdict:
     outputs: tuple[OutputVerdict, ...] = ()
     samples: int = 0
     points: tuple[str, ...] = ()  # the corners of the profile that were tested
+    agreement: str = ""  # a sentence in the terms of the model's task
+    changed: float | None = None  # the share of its answers that clearly changed
+    worst_sample: str = ""  # the name of the user's sample on which it did worst
+    picture: str = ""  # the key of that input's picture in the cache
+
+    @property
+    def severity(self) -> float:
+        return max((output.severity for output in self.outputs), default=math.inf)
 
 
 def not_run(reason: str) -> Verdict:

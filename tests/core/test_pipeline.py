@@ -9,7 +9,6 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from core import pipeline, survey
-from core.engine.exercise import Engine
 from core.engine.toolchain import Toolchain
 from core.errors import ExitCode, MissingRequirement, Refused, UsageError
 from core.folders import ROOT
@@ -20,6 +19,7 @@ from core.repair.findings import Action
 from core.repair.rules.small_matrices import SmallMatrices
 from core.settings import Precision, Settings
 from core.shapes.ranges import parse_request
+from core.trials import Trials
 from core.verify.verdict import Status, Verdict
 from tests import models
 
@@ -34,16 +34,16 @@ def convert(model, folder, **settings):
 
 @pytest.fixture
 def verdicts(monkeypatch):
-    """The statuses that the next engines get."""
-    queue = []
+    """The status that engines of each precision get."""
+    statuses = {}
 
-    def untimed(*arguments):
-        raise Refused("Not timed.")
+    def planted(trials, build):
+        return Verdict(statuses[build.plan.precision], "Planted.")
 
     monkeypatch.setattr(Toolchain, "cannot_run", "")
-    monkeypatch.setattr(Engine, "verify", lambda *arguments: Verdict(queue.pop(0), "Planted."))
-    monkeypatch.setattr(Engine, "measure", untimed)
-    return queue
+    monkeypatch.setattr(Trials, "_verify", planted)
+    monkeypatch.setattr(Trials, "_time", lambda *arguments: None)
+    return statuses
 
 
 def test_with_no_gpu_auto_builds_fp32_and_says_not_run(tmp_path, no_gpu):
@@ -54,17 +54,17 @@ def test_with_no_gpu_auto_builds_fp32_and_says_not_run(tmp_path, no_gpu):
 
 @pytest.mark.parametrize(
     ("statuses", "built"),
-    [([Status.VERIFIED], "fp16"), ([Status.WRONG, Status.VERIFIED], "fp32"), ([Status.NOT_RUN] * 2, "fp32")],
+    [([Status.VERIFIED] * 2, "fp16"), ([Status.WRONG, Status.VERIFIED], "fp32"), ([Status.NOT_RUN] * 2, "fp32")],
 )
 def test_auto_keeps_fp16_only_if_it_verifies(tmp_path, verdicts, statuses, built):
-    verdicts += statuses
+    verdicts.update(zip(("fp16", "fp32"), statuses, strict=True))
     assert convert(models.convnet(), tmp_path).record.precision == built
-    assert not verdicts
 
 
 def test_a_wrong_engine_is_not_saved_and_the_earlier_one_stays(tmp_path, verdicts):
-    verdicts += [Status.VERIFIED, Status.WRONG, Status.WRONG]
+    verdicts.update(fp16=Status.VERIFIED)
     earlier = convert(models.convnet(), tmp_path)
+    verdicts.update(fp16=Status.WRONG, fp32=Status.WRONG)
     wrong = convert(models.convnet("2,3,16,16"), tmp_path)
     assert (wrong.engine, wrong.exit_code) == (None, ExitCode.WRONG)
     assert read_record(earlier.engine) == earlier.record

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from core.verify.cases import Case, Cases
 from core.verify.compare import FP16_LIMITS, FP32_LIMITS, QUANTISED_LIMITS
 from core.verify.inputs import Sample
-from core.verify.judge import Standard, judge
-from core.verify.reference import Case
+from core.verify.judge import judge
+from core.verify.standard import Standard
 from core.verify.verdict import Status
 
 RANDOM = np.random.default_rng(0)
@@ -13,7 +14,7 @@ BOXES_AND_SCORES = np.float32(RANDOM.random((1, 500, 6)) * [640, 640, 640, 640, 
 
 def verdict(expected, actual, limits=FP16_LIMITS, unwritten=(), ranked=(), padded=None, also_right=None):
     standard = Standard(limits, frozenset(ranked), padded or {}, "the model")
-    return judge([Case(Sample("opt", {}), expected, also_right)], lambda inputs: (actual, unwritten), standard)
+    return judge(Cases([Case(Sample("opt", {}), expected, also_right)]), lambda inputs: (actual, unwritten), standard)
 
 
 def changed(values, where, value):

@@ -14,6 +14,7 @@ from core.engine.client import PATIENCE_VARIABLE, RunnerClient
 from core.errors import Failure, MissingRequirement, Refused
 from core.events import Note, Stage, StageStarted
 from core.folders import ROOT
+from core.precision.plan import Plan
 from core.record import read_record
 from core.runner.process import Process, code_command
 from core.runner.station import Station
@@ -108,7 +109,7 @@ def test_a_build_killed_for_memory_is_tried_once_more_with_less(scene, strike, k
         ranges, retry = subject.choose_shapes(()), LeanRetry(runner.toolchain, events.append)
 
         def build(settings):
-            return build_engine(runner, subject.workbench, subject.model, ranges, Precision.FP32, settings)
+            return build_engine(runner, subject.workbench, Plan(Precision.FP32, subject.model), ranges, settings)
 
         with pytest.raises(Refused, match="memory ran out") if kills > 1 else contextlib.nullcontext():
             assert [retry.run(build, scene.settings).workspace_bytes for _ in range(2)] == [128 << 20] * 2

@@ -10,6 +10,7 @@ from core.events import LogLine, Severity
 from core.logs.lines import read_file
 from core.model.describe import describe_model, tensor_types
 from core.model.drawing import Look
+from core.preparation import prepare
 from core.repair.drawings import draw_repairs
 from core.settings import Settings
 from core.subject import open_with_runner
@@ -180,7 +181,7 @@ def test_a_cut_is_collected_asked_for_and_undone(show, outline):
 def test_a_repair_is_shown_before_and_after(show, tmp_path):
     path = models.save(models.single("Mish", ["float[1,4]"], opset=18), tmp_path)
     with open_with_runner(path, settings := Settings(target="8.5"), lambda event: None) as (subject, runner):
-        drawn = draw_repairs(subject.model, subject.prepare(settings, runner))
+        drawn = draw_repairs(subject.model, prepare(subject, settings, runner, lambda event: None).repaired)
     pane = show(ModelPane())
     pane.learn(pickle.loads(pickle.dumps(drawn)))
     pane.compare("OP01")

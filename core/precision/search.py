@@ -1,0 +1,81 @@
+"""Finds the few nodes that suffer most from a lower precision, by imitating it on the CPU."""
+
+import contextlib
+import heapq
+import itertools
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import numpy as np
+import onnx
+
+from core.events import Emit, Progress
+from core.precision.observe import Open
+from core.units import count_of
+from core.verify.cases import Case, Cases
+from core.verify.compare import errors_of
+from core.verify.judge import judge
+from core.verify.standard import Standard
+
+_MARGIN = 0.7  # of the limits, since the engine meets other inputs and other rounding
+_ROWS_TO_RANK_BY = 4
+_UNUSABLE = 1e6
+
+# The model with a lower precision imitated in these nodes.
+Degrade = Callable[[Collection[str]], onnx.ModelProto]
+
+
+class Search:
+    """`spared` grows with the nodes that keep their precision, the most sensitive first."""
+
+    def __init__(
+        self, nodes: Sequence[str], degrade: Degrade, open_model: Open, cases: Cases, standard: Standard, emit: Emit
+    ) -> None:
+        self.spared: list[str] = []
+        self._nodes = list(dict.fromkeys(nodes))
+        self._degrade = degrade
+        self._open = open_model
+        self._cases = cases
+        self._standard = standard
+        self._emit = emit
+        self._ranking = self._most_sensitive()
+
+    @property
+    def rest(self) -> list[str]:
+        spared = set(self.spared)
+        return [node for node in self._nodes if node not in spared]
+
+    def spare(self, count: int) -> None:
+        self.spared += itertools.islice(self._ranking, max(count, 1))
+
+    def spare_until_accurate(self, most: int) -> None:
+        while len(self.spared) < most and self.rest and not self._is_accurate():
+            self.spare(len(self.spared) // 3)
+
+    def _is_accurate(self) -> bool:
+        with contextlib.closing(self._open(self._degrade(self.rest))) as model:
+            return judge(self._cases, lambda inputs: (model.run(inputs), ()), self._standard).severity <= _MARGIN
+
+    def _most_sensitive(self) -> Iterator[str]:
+        """Halves whichever group does most harm. A few culprits among N nodes take a few times log N runs."""
+        cases = self._cases.first_rows(_ROWS_TO_RANK_BY)
+        groups = [(0.0, self._nodes)] if self._nodes else []
+        while groups:
+            _, group = heapq.heappop(groups)
+            if len(group) == 1:
+                yield group[0]
+                continue
+            found = f"{count_of(len(self.spared), 'node')} found"
+            self._emit(Progress(1 - len(group) / len(self._nodes), f"looking for sensitive nodes: {found}"))
+            for half in (group[: len(group) // 2], group[len(group) // 2 :]):
+                heapq.heappush(groups, (-self._harm(half, cases), half))
+
+    def _harm(self, nodes: Sequence[str], cases: Sequence[Case]) -> float:
+        harm = 0.0
+        with contextlib.closing(self._open(self._degrade(nodes))) as model:
+            for case in cases:
+                outputs = model.run(case.sample.inputs)
+                for name, expected in case.expected.items():
+                    if expected.size and expected.shape == outputs[name].shape:
+                        errors = errors_of(np.nan_to_num(expected), outputs[name], self._cases.peaks[name])
+                        harm += float(np.nan_to_num(np.mean(np.square(errors)), nan=_UNUSABLE))
+        return harm
