@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -21,6 +22,7 @@ from core.runner.station import Station
 from core.settings import Precision
 from core.subject import open_with_runner
 from core.verify.verdict import Status
+from tests import models
 from tests.processes import wait_until
 
 DEADLY = pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV], ids=lambda number: number.name)
@@ -160,10 +162,13 @@ def test_a_full_temporary_disk_is_not_blamed_on_the_model(scene, monkeypatch):
     assert scene.files() == scene.before
 
 
-def test_killing_the_command_takes_even_a_frozen_runner_with_it(scene):
-    with subprocess.Popen([sys.executable, ROOT / "main.py", "convert", scene.model, "--rebuild"]) as command:
-        os.kill(wait_until(scene.runners)[0], signal.SIGSTOP)
-        wait_until(lambda: scene.processes("ort_worker"))
+def test_killing_the_command_takes_even_a_frozen_runner_with_it(scene, tmp_path_factory):
+    slow = models.save(models.slow_model(), tmp_path_factory.mktemp("slow"))
+    with subprocess.Popen([sys.executable, ROOT / "main.py", "convert", slow, "-o", scene.engine]) as command:
+        runner, worker = wait_until(scene.runners)[0], wait_until(lambda: scene.processes("ort_worker"))[0]
+        for pid, library in ((runner, "tensorrt"), (worker, "onnxruntime")):
+            wait_until(lambda pid=pid, library=library: library in Path(f"/proc/{pid}/maps").read_text())
+        os.kill(runner, signal.SIGSTOP)
         command.kill()
     scene.wait_until_tidy()
     assert scene.files() == scene.before
