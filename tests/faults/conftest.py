@@ -15,7 +15,7 @@ class Scene:
     def __init__(self, folder):
         self.folder, self.engine = folder, folder / "model.engine"
         self.model = models.save(models.single("Relu", ["float[1,8]"]), folder)
-        self.settings = Settings(Precision.FP32, timing=False)
+        self.settings = Settings(Precision.FP32, timing=False, repair=False)  # so that no parser verdict is cached
         pipeline.convert(self.model, self.settings, lambda event: None)
         self.settings = Settings(Precision.FP32, rebuild=True)
         self.before = self.files()

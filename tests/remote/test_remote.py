@@ -52,7 +52,7 @@ def heavy_model():
 
 
 def on(board, **settings):
-    return Settings(Precision.FP32, host=board.name, timing=False, **settings)
+    return Settings(Precision.FP32, host=board.name, timing=False, rebuild=True, **settings)
 
 
 def in_mid_build(board, act):
@@ -190,7 +190,7 @@ def test_an_engine_is_verified_and_timed_on_the_board(add, tmp_path):
     board.cache.mkdir(parents=True)
     (board.cache / "runner-packages").symlink_to(RUNNER_PACKAGES)
     path = models.save(models.single("Relu", ["float[1,8]"]), tmp_path)
-    record = pipeline.convert(path, Settings(Precision.FP32, host="orin"), lambda event: None).record
+    record = pipeline.convert(path, Settings(Precision.FP32, host="orin", rebuild=True), lambda event: None).record
     assert record.verdict.status is Status.VERIFIED and record.timings.median_ms > 0
     wait_until(board.is_tidy)
 
