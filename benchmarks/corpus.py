@@ -17,15 +17,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from core.folders import ROOT
+from benchmarks.tools import enginesmith, polygraphy
 from core.model.tensors import format_dims
-
-_POLYGRAPHY = (
-    "import sys; from polygraphy.tools._main import main; sys.exit(main(['surgeon', 'sanitize', *sys.argv[1:]]))"
-)
-_TIME_LIMIT_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -64,12 +58,7 @@ def read_cases(folder: Path) -> list[Case]:
 
 
 def sanitize_command(model: Path, output: Path) -> list[str]:
-    return [sys.executable, "-c", _POLYGRAPHY, str(model), "--fold-constants", "-o", str(output)]
-
-
-def enginesmith(*arguments: object) -> dict[str, Any]:
-    command = [sys.executable, str(ROOT / "main.py"), *map(str, arguments), "--json"]
-    return json.loads(subprocess.run(command, capture_output=True, timeout=_TIME_LIMIT_SECONDS, check=False).stdout)
+    return polygraphy("surgeon", "sanitize", model, "--fold-constants", "-o", output)
 
 
 def convert(case: Case, tool: str, precision: str) -> Outcome:
@@ -86,6 +75,7 @@ def convert(case: Case, tool: str, precision: str) -> Outcome:
             "-o",
             engine,
             "--no-timing",
+            "--rebuild",
             "--precision",
             precision,
             *case.options,

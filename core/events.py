@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, IntEnum
 
 from core.board.readings import Reading
-from core.model.outline import ModelOutline
+from core.model.outline import ModelOutline, TensorTypes
 from core.repair.comparison import RepairsDrawn
 from core.repair.findings import Diagnosis
 from core.shapes.ranges import InputRange
@@ -91,5 +91,16 @@ class Diagnosed:
     diagnosis: Diagnosis
 
 
-Event = Diagnosed | StageStarted | Progress | LogLine | Note | ShapesChosen | Outlined | RepairsDrawn | Reading
+Event = (
+    Diagnosed
+    | StageStarted
+    | Progress
+    | LogLine
+    | Note
+    | ShapesChosen
+    | Outlined
+    | TensorTypes
+    | RepairsDrawn
+    | Reading
+)
 Emit = Callable[[Event], None]

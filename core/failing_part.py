@@ -9,7 +9,7 @@ from core.child import ChildDied
 from core.engine.builder import build_engine
 from core.engine.client import RunnerClient
 from core.engine.failures import BuilderFailure
-from core.errors import Failure, Refused
+from core.errors import ConnectionLost, Failure, Refused
 from core.events import Emit, Stage, StageStarted
 from core.model.interface import input_specs
 from core.precision.plan import Plan
@@ -46,6 +46,8 @@ def locate_failure(
         ranges = {spec.name: InputRange(spec.name, fixed(spec.static_shape or ())) for spec in input_specs(part.graph)}
         try:
             build_engine(runner, subject.workbench, Plan(precision, part), [*ranges.values(), *at_optimum], settings)
+        except ConnectionLost:
+            raise
         except Failure as other:
             return isinstance(other, BuilderFailure) and other.gist == failure.gist
         return False

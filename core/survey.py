@@ -6,7 +6,7 @@ from pathlib import Path
 from core.engine.trtexec import trtexec_command
 from core.errors import UsageError
 from core.events import Emit, Outlined, Stage, StageStarted
-from core.model.describe import describe_model
+from core.model.describe import describe_model, tensor_types
 from core.model.interface import input_specs
 from core.model.load import load_model
 from core.model.outline import ModelOutline
@@ -38,7 +38,8 @@ def check_model(path: Path, settings: Settings, emit: Emit) -> Survey:
 def survey_model(path: Path, settings: Settings, emit: Emit) -> Survey:
     """For the window, which shows the outline as soon as that is ready, and pictures of the repairs and samples."""
     with open_with_runner(path, settings, emit) as (subject, runner):
-        emit(Outlined(describe_model(subject.model, subject.files)))
+        emit(Outlined(describe_model(subject.model, subject.files, with_types=False)))
+        emit(tensor_types(subject.model))
         prepared = prepare(subject, settings, runner, emit)
         emit(draw_repairs(prepared.subject.model, prepared.repaired))
         return dataclasses.replace(_survey(prepared, path, settings), samples=preview_of(prepared.exam))

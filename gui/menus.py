@@ -10,13 +10,14 @@ if TYPE_CHECKING:
     from gui.window import MainWindow
 
 MODEL_FILTER = "Models (*.onnx *.ONNX *.pb *.h5 *.keras);;All files (*)"
-FILE_FILTER = "Models and engines (*.onnx *.ONNX *.pb *.h5 *.keras *.engine *.plan *.trt);;All files (*)"
+FILE_FILTER = "Models, engines and logs (*.log *.onnx *.ONNX *.pb *.h5 *.keras *.engine *.plan *.trt);;All files (*)"
 
 # Title, keys, and the method to call: the window's, or else the current page's. None is a separator.
 _MENUS = {
     "&File": [
         ("&Open…", "Ctrl+O", "ask_for_models"),
         ("Open a &folder…", "Ctrl+Shift+O", "ask_for_folder"),
+        ("&Paste a log", "Ctrl+V", "paste_log"),
         ("Open the e&xample", "", "open_example"),
         None,
         ("&Save repaired ONNX…", "Ctrl+S", "ask_to_save_repaired"),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from PySide6.QtCore import QMimeData, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QTabWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QTabWidget
 
 from core.folders import copy_of_example
 from core.settings import Settings
@@ -128,6 +128,14 @@ class MainWindow(QMainWindow):
         from gui.pages.history_page import HistoryPage
 
         self.show_page(HistoryPage(self.context))
+
+    def paste_log(self) -> None:
+        from gui.pages.log_page import LogPage
+
+        if text := QApplication.clipboard().text().strip():
+            self.show_page(LogPage(self.context, text))
+        else:
+            self.announce("Copy the text of a log first.")
 
     def close_page(self) -> None:
         self._close_tab(self.tabs.currentIndex())

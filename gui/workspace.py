@@ -12,7 +12,8 @@ from core.command_line import convert_command, trtexec_commands
 from core.errors import MissingRequirement
 from core.events import Diagnosed, Event, Outlined, ShapesChosen, Stage
 from core.job import Job
-from core.model.outline import ModelOutline
+from core.model.outline import ModelOutline, TensorTypes
+from core.repair.comparison import RepairsDrawn
 from core.repair.findings import Diagnosis
 from core.repair.targets import all_targets, find_target, target_of
 from core.results import Conversion, Fix, Survey
@@ -56,6 +57,11 @@ class Workspace(JobPage):
         context.device_changed.connect(self._follow_device)
         context.settings_changed.connect(self._adopt)
         self.job_ended.connect(self._after_job)
+        self.log_pane.node_clicked.connect(self.model_pane.reveal)
+        self.log_pane.settings_changed.connect(self.apply_settings)
+        self.log_pane.settings_requested.connect(self.edit_settings)
+        self.model_pane.log_requested.connect(self.log_pane.show_node)
+        self.model_pane.cut_requested.connect(self._cut)
 
     @property
     def is_building(self) -> bool:  # type: ignore[override]
@@ -141,6 +147,9 @@ class Workspace(JobPage):
                 self.outline = outline
                 self.subtitle.setText(outline.summary)
                 self.model_pane.show_outline(outline)
+                self.log_pane.link_to(outline)
+            case TensorTypes() | RepairsDrawn():
+                self.model_pane.learn(event)
 
     def show_outcome(self) -> None:
         outcome = self.outcome
@@ -184,6 +193,8 @@ class Workspace(JobPage):
 
     def _start(self, job: Job, stages: Sequence[Stage]) -> None:
         self._diagnosis, self._was_build = None, isinstance(job, BuildJob)
+        self.log_pane.offer_steps(self.settings)
+        self.model_pane.cut_bar.show_cut(self.settings.cut_inputs, self.settings.cut_outputs)
         self.start(job, stages, *report_views.shapes_section(self._ranges if self._was_build else (), None))
 
     def _adopt(self, model: Path, settings: Settings) -> None:
@@ -224,7 +235,15 @@ class Workspace(JobPage):
         self.target_box = box = choice({"The TensorRT in use": None, **known}, self.settings.target)
         box.activated.connect(lambda: self.change_settings(target=box.currentData()))
         tools = [box, STRETCH, button("Save repaired ONNX…", self.ask_to_save_repaired, "small")]
-        return [findings_section(self._diagnosis, self.model_pane.reveal, self._switch_repair, tools)]
+        return [
+            findings_section(
+                self._diagnosis, self.model_pane.reveal, self._switch_repair, tools, self.model_pane.compare
+            )
+        ]
+
+    def _cut(self, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> None:
+        shapes = self.settings.shapes if inputs == self.settings.cut_inputs else ()
+        self.change_settings(cut_inputs=inputs, cut_outputs=outputs, shapes=shapes)
 
     def _switch_repair(self, code: str, is_on: bool) -> None:
         skip = set(self.settings.skip) - {code} if is_on else {*self.settings.skip, code}

@@ -2,6 +2,9 @@
 
 import numpy as np
 import onnx
+from PIL import Image
+
+from core.verify.pictures import make_picture
 
 
 def make_model(text, opset=13, domains=(), **weights):
@@ -69,10 +72,13 @@ def slow_model():
         """net (float[N,8] x) => (float[N,8] y) {
             y = Loop(forever, yes, x) <body = body (int64 i, bool go, float[N,8] a) => (bool again, float[N,8] b) {
                 again = Identity(go)
-                b = Sin(a)
+                wide = Expand(a, many)
+                waves = Sin(wide)
+                b = ReduceMax <axes = [0], keepdims = 0> (waves)
             }>
         }""",
-        forever=np.int64(2**40),
+        forever=np.int64(10**6),
+        many=[100_000, 1, 1],
         yes=True,
     )
 
@@ -90,3 +96,71 @@ def single(operator, inputs, outputs=("float",), opset=13, **attributes):
     )
     model.graph.node.append(onnx.helper.make_node(name, names, results, name, domain=domain or None, **attributes))
     return model
+
+
+def classifier(dims="N,3,32,32", seed=0):
+    random = np.random.default_rng(seed)
+    weights = {"k1": (16, 3, 3, 3), "k2": (16, 16, 3, 3), "head": (10, 16), "bias": (10,)}
+    return make_model(
+        f"""net (float[{dims}] image) => (float[?,10] logits) {{
+            [stem] a = Conv <pads = [1,1,1,1], strides = [2,2]> (image, k1)
+            b = Relu(a)
+            [branch] c = Conv <pads = [1,1,1,1]> (b, k2)
+            d = Add(c, b)
+            e = Relu(d)
+            f = GlobalAveragePool(e)
+            g = Flatten(f)
+            [fc] logits = Gemm <transB = 1> (g, head, bias)
+        }}""",
+        **{name: np.float32(random.normal(0, 0.3, shape)) for name, shape in weights.items()},
+    )
+
+
+def segmenter(classes=4):
+    return make_model(
+        f"net (float[1,3,32,32] image) => (float[1,{classes},32,32] logits) {{"
+        "logits = Conv <pads = [1,1,1,1]> (image, k) }",
+        k=(classes, 3, 3, 3),
+    )
+
+
+def detector():
+    """A raw YOLO head of 3 classes over an 8x8 grid."""
+    centres = (np.indices((8, 8))[::-1].reshape(2, 64) + 0.5) * 8
+    return make_model(
+        """net (float[1,3,64,64] images) => (float[1,7,64] output0) {
+            cells = Conv <strides = [8,8]> (images, k)
+            flat = Reshape(cells, shape)
+            unit = Sigmoid(flat)
+            scaled = Mul(unit, gains)
+            output0 = Add(scaled, offsets)
+        }""",
+        k=np.float32(np.random.default_rng(1).normal(0, 0.15, (7, 3, 8, 8))),
+        shape=[1, 7, 64],
+        gains=np.float32([4, 4, 16, 16, 1, 1, 1]).reshape(1, 7, 1),
+        offsets=np.float32(np.concatenate([centres, np.full((2, 64), 10), np.zeros((3, 64))]))[None],
+    )
+
+
+def overflowing():
+    """Its variance is far past FP16's range."""
+    return make_model(
+        """net (float[4,16] x) => (float[4,16] y) {
+            [project] large = MatMul(x, w)
+            [square] squares = Mul(large, large)
+            [mean] variance = ReduceMean <axes = [1]> (squares)
+            [root] spread = Sqrt(variance)
+            [divide] unit = Div(large, spread)
+            [mix] y = MatMul(unit, v)
+        }""",
+        w=np.float32(np.random.default_rng(0).normal(0, 400, (16, 16))),
+        v=(16, 16),
+    )
+
+
+def pictures(folder, count=12):
+    folder.mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(3)
+    for index in range(count):
+        Image.fromarray(np.uint8(make_picture(random, 48, 64) * 255)).save(folder / f"{index}.png")
+    return folder

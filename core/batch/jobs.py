@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from core.batch.outcomes import Outcome
-from core.errors import Cancelled, Failure, as_failure
+from core.errors import Cancelled, as_failure
 from core.events import Emit, Event, LogLine, Note, Severity, StageStarted
 from core.job import Job
+from core.logs.closing import closing_line
 from core.logs.stamps import stamped
 from core.saving import default_engine_path
 from core.settings import Settings
@@ -80,6 +81,4 @@ def log_line_of(happening: object) -> LogLine | None:
             return LogLine(Severity.INFO, f"{happening}…")
         case Note(text, important):
             return LogLine(Severity.WARNING if important else Severity.INFO, text)
-        case Failure():
-            return LogLine(Severity.INFO if isinstance(happening, Cancelled) else Severity.ERROR, str(happening))
-    return None
+    return closing_line(happening)

@@ -10,8 +10,17 @@ from onnx import TensorProto
 
 from core.model.splice import Splicer
 from core.samples.recipe import Placement
+from core.verify.cases import RIVALS
 from core.verify.inputs import Tensors
-from core.verify.tasks.boxes import CONFIDENT, SUPPRESSING_OVERLAP, RawHead, best_of, suppress
+from core.verify.tasks.boxes import (
+    CONFIDENT,
+    MOST_CANDIDATES,
+    SUPPRESSING_OVERLAP,
+    Detections,
+    RawHead,
+    best_of,
+    suppress,
+)
 from core.verify.tasks.classes import ClassScores
 from core.verify.tasks.masks import Masks
 from core.verify.tasks.reading import Reading
@@ -146,15 +155,23 @@ class _Boxes(Results):
         op("Cast", op("ReduceSum", is_live, [1, 2], keepdims=0), into="count", to=TensorProto.INT32)
 
     def compute(self, outputs: Tensors) -> Tensors:
-        lists = []
-        for boxes, scores in self._reading.decode(outputs):
-            found = suppress(best_of(boxes, scores.max(1), scores.argmax(1), self._candidates, CONFIDENT))[: self._most]
-            in_frame = np.clip((found.boxes - self._corner) * self._zoom, 0, self._frame)
-            table = np.column_stack([in_frame, found.scores, found.classes])
-            lists.append(np.pad(table, [(0, self._most - len(table)), (0, 0)]))
-        tables = np.stack(lists).astype(np.float32)
-        classes, count = tables[..., 5].astype(np.int32), np.count_nonzero(tables[..., 4], axis=1).astype(np.int32)
-        return {"boxes": tables[..., :4], "scores": tables[..., 4], "classes": classes, "count": count}
+        ranked = [
+            best_of(boxes, scores.max(1), scores.argmax(1), self._candidates, CONFIDENT)
+            for boxes, scores in self._reading.decode(outputs)
+        ]
+        tables = np.stack([self._table(suppress(found), self._most) for found in ranked])
+        return {
+            "boxes": tables[..., :4],
+            "scores": tables[..., 4],
+            "classes": tables[..., 5].astype(np.int32),
+            "count": np.count_nonzero(tables[..., 4], axis=1).astype(np.int32),
+            RIVALS: np.stack([self._table(found, MOST_CANDIDATES) for found in self._reading.candidates(outputs)]),
+        }
+
+    def _table(self, found: Detections, rows: int) -> np.ndarray:
+        in_frame = np.clip((found.boxes - self._corner) * self._zoom, 0, self._frame)
+        table = np.column_stack([in_frame, found.scores, found.classes])[:rows].astype(np.float32)
+        return np.pad(table, [(0, rows - len(table)), (0, 0)])
 
     def _survivors(self, splicer: Splicer, low: str, high: str, classes: str) -> str:
         """1 for each box that no better survivor of its class overlaps. Each round settles one more link of a chain."""

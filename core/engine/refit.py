@@ -1,6 +1,7 @@
 """Gives a retrained model the engine of an earlier one with the same graph, in place of a build."""
 
 import json
+import math
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +21,20 @@ _READ_AT_BUILD = ("Resize", "Upsample", "Clip", "Pad", "Dropout")  # their const
 
 
 def refits_for_free(model: onnx.ModelProto) -> bool:
-    """A refittable engine keeps its other float constants out of fused kernels, so there must be next to none."""
+    """A refittable engine cannot fold constants into a layer's weights or a kernel's code, so that must be rare."""
     graph, weights = model.graph, layer_weights(model.graph)
-    others = {
-        name
+    sizes = {
+        name: math.prod(tensor.dims)
         for name, tensor in constants_of(graph).items()
         if tensor.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16) and name not in weights
     }
     nodes = list(all_nodes(graph.node))
-    unfused = sum(node.op_type not in _READ_AT_BUILD and not others.isdisjoint(node.input) for node in nodes)
+    linear = {node.output[0] for node in nodes if node.op_type in ("Conv", "ConvTranspose", "Gemm", "MatMul")}
+    unfused = sum(
+        any(name in sizes and (sizes[name] == 1 or not linear.isdisjoint(node.input)) for name in node.input)
+        for node in nodes
+        if node.op_type not in _READ_AT_BUILD
+    )
     return bool(weights) and unfused <= len(nodes) * _MOST_UNFUSED
 
 

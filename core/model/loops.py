@@ -10,7 +10,7 @@ from core.model.interface import default_opset
 from core.model.walk import all_graphs, all_nodes, constant_of, node_label, subgraphs
 
 MAX_TRIPS = 1_000_000
-MAX_FIXED_TRIPS = 1 << 40
+MAX_FIXED_TRIPS = 10_000_000
 GUARD_NAME = "enginesmith-endless-loop"
 
 

@@ -12,10 +12,10 @@ _CONSTANT_TYPES = {"value_float": np.float32, "value_floats": np.float32, "value
 
 
 def subgraphs(node: onnx.NodeProto) -> Iterator[onnx.GraphProto]:
-    for attribute in node.attribute:
+    for attribute in node.attribute[:]:  # slices are much quicker than iterating
         if attribute.HasField("g"):
             yield attribute.g
-        yield from attribute.graphs
+        yield from attribute.graphs[:]
 
 
 def all_graphs(graph: onnx.GraphProto) -> Iterator[onnx.GraphProto]:
@@ -36,13 +36,21 @@ def all_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
     """Every stored tensor: initializers, and the values of Constant nodes."""
     yield from model.graph.initializer
     for nodes in (model.graph.node, *(function.node for function in model.functions)):
-        for node in all_nodes(nodes):
-            for attribute in node.attribute:
+        yield from _tensors_in(nodes)
+
+
+def _tensors_in(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.TensorProto]:
+    for node in nodes:
+        if attributes := node.attribute[:]:
+            for attribute in attributes:
                 if attribute.HasField("t"):
                     yield attribute.t
-                yield from attribute.tensors
-            for inner in subgraphs(node):
+                yield from attribute.tensors[:]
+            bodies = list(subgraphs(node))
+            for inner in bodies:
                 yield from inner.initializer
+            for inner in bodies:
+                yield from _tensors_in(inner.node)
 
 
 def node_label(node: onnx.NodeProto) -> str:

@@ -28,6 +28,7 @@ class Workbench:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._numbers = itertools.count(1)
+        self._inline_bytes = 0
 
     def adopt(self, source: ModelFile) -> tuple[onnx.ModelProto, str | None]:
         """The model with its weights here, and a hash of those that came from other files. Uses up `source.proto`."""
@@ -78,7 +79,9 @@ class Workbench:
         return {weights: scratch, path: copy.SerializeToString()}
 
     def _place(self, tensor: onnx.TensorProto, data: bytes) -> None:
-        if len(data) < _LARGE_BYTES or tensor.data_type not in _SHELVED_TYPES:
+        has_room = self._inline_bytes + len(data) < _INLINE_UP_TO // 4
+        if len(data) < _LARGE_BYTES or (tensor.data_type not in _SHELVED_TYPES and has_room):
+            self._inline_bytes += len(data)
             _store_inline(tensor, data)
         else:
             _store_in(self.folder / _WEIGHTS, _WEIGHTS, tensor, data)

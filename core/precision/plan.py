@@ -15,16 +15,16 @@ from core.units import count_of, some_of
 
 _SHORT_TYPES = {Precision.FP16: onnx.TensorProto.FLOAT16, Precision.BF16: onnx.TensorProto.BFLOAT16}
 _FLAGS = {Precision.FP32: [], Precision.FP16: ["FP16"], Precision.BF16: ["BF16"], Precision.INT8: ["INT8", "FP16"]}
-_SLOW_TO_TIME = ("Conv", "ConvTranspose", "MaxPool")
 
 
 @dataclass(frozen=True)
 class Plan:
     precision: Precision
     model: onnx.ModelProto  # with any Q/DQ pairs in it
-    keep_float: tuple[str, ...] = ()  # nodes that stay in FP32
+    keep_float: tuple[str, ...] = ()  # nodes that stay in FP32 for accuracy
     left_out: tuple[str, ...] = ()  # layers that could run in INT8, but cost too much accuracy
     calibration: Path | None = None  # batches for TensorRT's own calibrator, in place of Q/DQ pairs
+    always_float: tuple[str, ...] = ()  # nodes of our own that need FP32
 
     def notes(self) -> Iterator[Note]:
         if kept := self.keep_float:
@@ -38,22 +38,14 @@ class Plan:
         """For TensorRT 11 and RTX, and for saving."""
         if self.precision not in _SHORT_TYPES:
             return self.model
-        return to_half(self.model, workbench, self.keep_float, _SHORT_TYPES[self.precision])
+        return to_half(self.model, workbench, (*self.keep_float, *self.always_float), _SHORT_TYPES[self.precision])
 
     def flags(self) -> list[str]:
         """For TensorRT 8 to 10."""
         is_quantised = any(node.op_type.endswith("uantizeLinear") for node in all_nodes(self.model.graph.node))
         return sorted({*_FLAGS[self.precision], *["INT8"] * is_quantised})
 
-    def constraints(self, quick: bool) -> dict[str, str]:
-        """For TensorRT 8 to 10: the type in which each node's outputs are computed, or "" to leave the choice.
-
-        A quick build rules FP32 out for the layers with most kernels to time.
-        """
-        kept, is_half = set(self.keep_float), quick and self.flags() == ["FP16"]
-        kinds = {
-            name: "FLOAT" if node_label(node) in kept else "HALF" if is_half and node.op_type in _SLOW_TO_TIME else ""
-            for node in self.model.graph.node
-            for name in node.output
-        }
-        return kinds if any(kinds.values()) else {}
+    def constraints(self) -> dict[str, bool]:
+        """For TensorRT 8 to 10: each node's outputs, with whether that node stays in FP32."""
+        kept = {*self.keep_float, *self.always_float}
+        return {name: node_label(node) in kept for node in self.model.graph.node for name in node.output if kept}

@@ -41,10 +41,10 @@ class Planner:
             yield from self._int8(own_calibrator)
             return
         model = self._at_least(_BF16_OPSET) if precision is Precision.BF16 else self._repaired.model
-        plain = Plan(precision, model, self._subject.always_float(model) if precision is not Precision.FP32 else ())
+        plain = Plan(precision, model, always_float=self._subject.always_float(model))
         yield plain
         if precision is Precision.FP16:
-            yield from (plan for plan in self._rescues(plain) if plan.keep_float != plain.keep_float)
+            yield from (plan for plan in self._rescues(plain) if plan.keep_float)
 
     def unconfirmed_plan(self, precision: Precision, own_calibrator: bool = False) -> Plan:
         """The best that the CPU alone can do."""
@@ -58,9 +58,9 @@ class Planner:
         self._emit(StageStarted(Stage.PRECISION, "nodes that need FP32"))
         try:
             seen = observe(model, workbench, self._subject.open_variant, (case.sample.inputs for case in cases))
-            kept = dict.fromkeys([*plain.keep_float, *out_of_range(model, workbench, seen.peaks)])
+            kept = dict.fromkeys(out_of_range(model, workbench, seen.peaks, plain.always_float))
             rounding = Rounding(model, workbench)
-            nodes = [node for node in rounding.nodes if node not in kept]
+            nodes = [node for node in rounding.nodes if node not in kept and node not in plain.always_float]
             standard = self._exam.standard(Precision.FP16)
             search = Search(
                 nodes, rounding.apply, self._subject.open_variant, Cases(cases.first_rows(16)), standard, self._emit
@@ -98,7 +98,8 @@ class Planner:
             raise Refused("The model has no float32 convolution or matrix product that INT8 can run.", "Use FP16.")
         seen = observe(model, workbench, open_model, self._calibration_inputs(), quantiser.tensors)
         quantiser.calibrate(seen)
-        unfit = (*self._subject.always_float(model), *out_of_range(model, workbench, seen.peaks))
+        ours = self._subject.always_float(model)
+        unfit = tuple(out_of_range(model, workbench, seen.peaks, ours))
         cases, standard = self._exam.calibration_cases(), self._exam.standard(Precision.INT8)
         self._emit(StageStarted(Stage.PRECISION, "layers that INT8 would spoil"))
         layers = [layer for layer in quantiser.layers if layer not in unfit]
@@ -108,7 +109,7 @@ class Planner:
             raise Refused("No layer can run in INT8 within the accuracy budget.", "Use FP16, or a larger budget.")
         for _ in range(1 + _MORE_TRIES):
             if search.rest:
-                yield Plan(Precision.INT8, quantiser.apply(search.rest), unfit, tuple(search.spared))
+                yield Plan(Precision.INT8, quantiser.apply(search.rest), unfit, tuple(search.spared), always_float=ours)
             search.spare(max(len(search.spared) // 2, len(layers) // 10))
 
     def _calibration_inputs(self) -> Iterator[Tensors]:

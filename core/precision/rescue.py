@@ -17,7 +17,9 @@ _SMALLEST_NORMAL = 2.0**-14  # below it FP16 loses digits
 _ACCUMULATING = ("Reduce", "Normalization", "Softmax", "AveragePool", "Einsum", "CumSum")
 
 
-def out_of_range(model: onnx.ModelProto, workbench: Workbench, peaks: Mapping[str, float]) -> list[str]:
+def out_of_range(
+    model: onnx.ModelProto, workbench: Workbench, peaks: Mapping[str, float], besides: Collection[str]
+) -> list[str]:
     """The nodes that read or write values too large or too small for FP16."""
     flow = Flow(model)
     unfit = {name for name, peak in peaks.items() if peak > HALF_MAX / _HEADROOM or 0 < peak < _SMALLEST_NORMAL}
@@ -26,7 +28,7 @@ def out_of_range(model: onnx.ModelProto, workbench: Workbench, peaks: Mapping[st
         for name in flow.floats.intersection(flow.constants)
         if not fits_half(workbench.values(flow.constants[name]))
     }
-    nodes = filter(flow.computes, model.graph.node)
+    nodes = (node for node in model.graph.node if flow.computes(node) and node_label(node) not in besides)
     return [node_label(node) for node in nodes if unfit.intersection([*node.input, *node.output])]
 
 

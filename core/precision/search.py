@@ -74,8 +74,8 @@ class Search:
         with contextlib.closing(self._open(self._degrade(nodes))) as model:
             for case in cases:
                 outputs = model.run(case.sample.inputs)
-                for name, expected in case.expected.items():
-                    if expected.size and expected.shape == outputs[name].shape:
-                        errors = errors_of(np.nan_to_num(expected), outputs[name], self._cases.peaks[name])
+                for name, peak in self._cases.peaks.items():
+                    if (expected := case.expected[name]).size and expected.shape == outputs[name].shape:
+                        errors = errors_of(np.nan_to_num(expected), outputs[name], peak)
                         harm += float(np.nan_to_num(np.mean(np.square(errors)), nan=_UNUSABLE))
         return harm

@@ -8,6 +8,7 @@ from .constraints import constrain
 from .device_queries import remembered_attributes
 from .library import Library, dtype_name
 from .protocol import Message, RequestError
+from .shortlist import make_selector
 from .timing_cache import TimingCache
 from .workspace import automatic_workspace
 
@@ -30,7 +31,8 @@ def build(
     engine: str,
     ranges: Dict[str, Message],
     flags: List[str],
-    constraints: Dict[str, str],
+    constraints: Dict[str, bool],
+    shortlist: bool,
     calibration: Optional[str],
     workspace_bytes: Optional[int],
     optimization_level: Optional[int],
@@ -52,8 +54,9 @@ def build(
     config.clear_flag(trt.BuilderFlag.TF32)
     for flag in flags:
         config.set_flag(getattr(trt.BuilderFlag, flag))
-    if constraints:
-        constrain(trt, network, config, constraints)
+    held_layers = constrain(trt, network, config, constraints) if constraints else []
+    if shortlist:
+        config.algorithm_selector = _selector = make_selector(trt, held_layers)
     if optimization_level is not None:
         config.builder_optimization_level = optimization_level
     if dla_core is not None:
@@ -67,7 +70,7 @@ def build(
         config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     if library.progress_monitor:
         config.progress_monitor = _monitor = _make_monitor(library)
-    cache = TimingCache(library, config) if library.timing_cache else None
+    cache = TimingCache(library, config, shortlist) if library.timing_cache else None
 
     with contextlib.ExitStack() as stack:
         if calibration:

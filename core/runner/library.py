@@ -14,7 +14,6 @@ from .protocol import Message, RequestError
 # Set to "indices" to use the API of TensorRT 8.2 on a version that has both.
 IO_API_VARIABLE = "ENGINESMITH_IO_API"
 
-_MOST_THREADS = 8
 _DTYPES = {
     "FLOAT": "float32",
     "HALF": "float16",
@@ -81,8 +80,6 @@ class Library:
             raise RequestError("no-gpu", self.gpu_problem)
         if self._builder is None:
             self._builder = self.trt.Builder(self.logger)
-            if hasattr(self._builder, "max_threads"):  # for compiling kernels; each thread takes memory
-                self._builder.max_threads = min(len(os.sched_getaffinity(0)), _MOST_THREADS)
         return self._builder
 
     def describe(self) -> Message:
@@ -97,7 +94,6 @@ class Library:
             "bf16": hasattr(self.trt.DataType, "BF16"),
             "calibrators": hasattr(self.trt, "IInt8EntropyCalibrator2"),
             "refits": hasattr(self.trt.BuilderFlag, "REFIT") and not self.is_rtx,
-            "tactic_heuristic": hasattr(self.trt.BuilderFlag, "ENABLE_TACTIC_HEURISTIC"),
             "dla_cores": self.trt.Runtime(self.logger).num_DLA_cores if self.gpu and not self.is_rtx else 0,
             "gpu": self.gpu,
             "gpu_problem": self.gpu_problem,

@@ -10,15 +10,18 @@ from typing import Any
 from .library import Library
 
 _MAX_BYTES = 256 << 20
-_DIGEST_BYTES = 32
+DIGEST_BYTES = 32
 
 
 class TimingCache:
     """A damaged or unwritable cache costs time and nothing else."""
 
-    def __init__(self, library: Library, config: Any) -> None:
+    def __init__(self, library: Library, config: Any, is_shortlist: bool) -> None:
+        """The winners of a shortlist are kept apart, or a full build would take them for the fastest kernels."""
         owner = "{}-{}".format(library.trt.__version__, library.gpu["name"] if library.gpu else "")
-        self._path = os.path.join(library.cache_folder, "timings", re.sub(r"[^\w.]+", "-", owner) + ".timings")
+        self._path = os.path.join(
+            library.cache_folder, "timings", re.sub(r"[^\w.]+", "-", owner) + (".quick" if is_shortlist else ".timings")
+        )
         self._library = library
         self._config = config
         with library.expecting_errors():
@@ -47,7 +50,7 @@ class TimingCache:
     def _read(self) -> Any:
         try:
             with open(self._path, "rb") as file:
-                digest, data = file.read(_DIGEST_BYTES), file.read()
+                digest, data = file.read(DIGEST_BYTES), file.read()
         except OSError:
             return None
         return self._config.create_timing_cache(data) if hashlib.sha256(data).digest() == digest else None

@@ -10,6 +10,9 @@ import numpy as np
 
 from core.verify.inputs import Sample, Tensors
 
+# An original may give this beside its outputs: the boxes that it chose among, as a table of six columns.
+RIVALS = "\0rivals"
+
 _MOST_STORED_BYTES = 1 << 30
 
 
@@ -21,7 +24,7 @@ class Case:
 
 
 class Cases:
-    """A few, in memory. `peaks` has each output's largest finite magnitude over all of them."""
+    """A few, in memory. `peaks` lists the outputs, each with its largest finite magnitude."""
 
     def __init__(self, cases: Iterable[Case] = ()) -> None:
         self.peaks: dict[str, float] = {}
@@ -46,8 +49,8 @@ class Cases:
         return found
 
     def _noted(self, case: Case) -> Case:
-        for name, values in case.expected.items():
-            sizes = np.abs(values.astype(np.float32))
+        for name in (name for name in case.expected if name != RIVALS):
+            sizes = np.abs(case.expected[name].astype(np.float32))
             self.peaks[name] = max(self.peaks.get(name, 0), float(sizes.max(initial=0, where=np.isfinite(sizes))))
         return case
 

@@ -57,7 +57,7 @@ class _Hearing:
             name: _without_padding(value, case.expected[name], padded[name]) if name in padded else value
             for name, value in actual.items()
         }
-        found = self._differences(case.expected, actual, unwritten)
+        found = self._differences({name: case.expected[name] for name in self._peaks}, actual, unwritten)
         where = f"on {some_of(sample.names, 1)}" if sample.names else f"at the {_POINT_WORDS[sample.point]} shape"
         for name, difference in found.items():
             if name not in self._worst or difference.severity > self._worst[name][0].severity:

@@ -188,6 +188,8 @@ class Reference:
         return self._answers[key]
 
     def _give_up(self, error: EvaluationFailed) -> None:
+        if error.is_endless:
+            raise Refused(f"The model does not finish: {error}.", "Give the loop a trip count or a way out.")
         self.problem = f"The original model cannot be run, so there is nothing to compare with: {error}."
 
 

@@ -9,6 +9,7 @@ from PIL import Image, ImageDraw
 
 from core.settings import Task
 from core.units import count_of
+from core.verify.cases import RIVALS
 from core.verify.compare import Limits
 from core.verify.inputs import Tensors
 from core.verify.tasks.reading import Reading, Tally, colour_of
@@ -16,7 +17,8 @@ from core.verify.tasks.reading import Reading, Tally, colour_of
 CONFIDENT, SUPPRESSING_OVERLAP = 0.25, 0.45
 
 _FAINTEST, _HIGHEST_THRESHOLD = 0.03, 0.5  # of scores: the least worth matching, and the most that models cut at
-_MOST_CANDIDATES = 1000
+MOST_CANDIDATES = 1000
+_EDGE = 0.05  # overlaps this close to the suppressing one may fall on either side
 _SLACK = 0.003  # of the picture, added around each box so that rounding does not ruin a tiny one
 
 
@@ -53,12 +55,31 @@ def overlaps(first: np.ndarray, second: np.ndarray, slack: float = 0) -> np.ndar
 
 def suppress(found: Detections) -> Detections:
     """Greedy non-maximum suppression within each class."""
-    rivals = (overlaps(found.boxes, found.boxes) > SUPPRESSING_OVERLAP) & (found.classes[:, None] == found.classes)
+    rivals = _rivalry(found, SUPPRESSING_OVERLAP)
     is_kept = np.ones(len(found), bool)
     for index in range(len(found)):
         if is_kept[index]:
             is_kept[index + 1 :] &= ~rivals[index, index + 1 :]
     return found[is_kept]
+
+
+def _rivalry(found: Detections, overlap: float) -> np.ndarray:
+    return (overlaps(found.boxes, found.boxes) > overlap) & (found.classes[:, None] == found.classes)
+
+
+def _has_partner(mine: Detections, theirs: Detections, limits: Limits) -> np.ndarray:
+    return (
+        (overlaps(mine.boxes, theirs.boxes, _SLACK * np.abs(mine.boxes).max(initial=0)) >= limits.least_overlap)
+        & (mine.classes[:, None] == theirs.classes)
+        & (np.abs(mine.scores[:, None] - theirs.scores) <= limits.score_leeway)
+    ).any(1)
+
+
+def _last_places(answers: Detections, mine: Detections, theirs: Detections, limits: Limits) -> np.ndarray:
+    """The end of a list that was cut off, by length or by score, may go either way."""
+    lowest = mine.scores.min(initial=1)
+    is_cut = mine.is_full or (len(mine) != len(theirs) and lowest <= _HIGHEST_THRESHOLD)
+    return is_cut & (answers.scores <= lowest + limits.score_leeway)
 
 
 class _Boxes(Reading):
@@ -73,9 +94,21 @@ class _Boxes(Reading):
         return candidates[candidates.scores >= CONFIDENT]
 
     def tally(self, expected: Tensors, actual: Tensors, limits: Limits) -> Iterator[Tally]:
-        for wanted, given in zip(self.candidates(expected), self.candidates(actual), strict=True):
-            lost, added = self._unmatched(wanted, given, limits), self._unmatched(given, wanted, limits)
-            yield Tally(max(lost.answers, added.answers), max(lost.changed, added.changed), max(lost.ties, added.ties))
+        for row, (wanted, given) in enumerate(zip(self.candidates(expected), self.candidates(actual), strict=True)):
+            old, new = self.answers(wanted), self.answers(given)
+            may_go, may_come = _last_places(old, wanted, given, limits), _last_places(new, given, wanted, limits)
+            if RIVALS in expected:  # near ties in suppression can be told from faults
+                rivals = expected[RIVALS][row]
+                is_true = _has_partner(new, Detections(rivals[:, :4], rivals[:, 4], rivals[:, 5]), limits)
+                is_clipped = ((new.boxes[:, :2] <= 0) | (new.boxes[:, 2:] >= rivals[:, 2:4].max(0))).any(1)
+                unsuppressed = _rivalry(new, SUPPRESSING_OVERLAP + _EDGE) & ~is_clipped & ~is_clipped[:, None]
+                may_come |= is_true & ~np.tril(unsuppressed, -1).any(1)
+                is_near = overlaps(old.boxes, new.boxes) > SUPPRESSING_OVERLAP - _EDGE
+                may_go |= (is_near & (new.scores >= old.scores[:, None] - limits.score_leeway)).any(1)
+            sides = ((~_has_partner(old, given, limits), may_go), (~_has_partner(new, wanted, limits), may_come))
+            changed = max(int((is_alone & ~is_tie).sum()) for is_alone, is_tie in sides)
+            alone = max(int(is_alone.sum()) for is_alone, _ in sides)
+            yield Tally(max(len(old), len(new)), changed, alone - changed)
 
     def describe(self, total: Tally) -> str:
         return f"{total.answers - total.changed - total.ties:,} of {total.answers:,} confident boxes match"
@@ -89,21 +122,6 @@ class _Boxes(Reading):
             pen.rectangle(np.sort(box, 0).ravel().tolist(), outline=colour, width=2)
             pen.text(tuple(box.min(0) + 3), f"{kind:.0f}: {score:.2f}", colour)
         return count_of(len(found), "object")
-
-    def _unmatched(self, mine: Detections, theirs: Detections, limits: Limits) -> Tally:
-        sure, leeway = self.answers(mine), limits.score_leeway
-        if not len(sure):
-            return Tally()
-        has_partner = (
-            (overlaps(sure.boxes, theirs.boxes, _SLACK * np.abs(sure.boxes).max()) >= limits.least_overlap)
-            & (sure.classes[:, None] == theirs.classes)
-            & (np.abs(sure.scores[:, None] - theirs.scores) <= leeway)
-        ).any(1)
-        # The last places of a list that was cut off, by length or by score, may go either way.
-        lowest = float(mine.scores[-1])
-        is_cut = mine.is_full or (len(mine) != len(theirs) and lowest <= _HIGHEST_THRESHOLD)
-        is_tie = ~has_partner & is_cut & (sure.scores <= lowest + leeway)
-        return Tally(len(sure), int((~has_partner & ~is_tie).sum()), int(is_tie.sum()))
 
 
 class RawHead(_Boxes):
@@ -126,7 +144,7 @@ class RawHead(_Boxes):
     def candidates(self, outputs: Tensors) -> Iterator[Detections]:
         for boxes, scores in self.decode(outputs):
             anchors, classes = np.nonzero(scores > _FAINTEST)
-            yield best_of(boxes[anchors], scores[anchors, classes], classes, _MOST_CANDIDATES, _FAINTEST)
+            yield best_of(boxes[anchors], scores[anchors, classes], classes, MOST_CANDIDATES, _FAINTEST)
 
     def answers(self, candidates: Detections) -> Detections:
         return suppress(super().answers(candidates))
@@ -162,5 +180,5 @@ class BoxTable(_Boxes):
         table = np.concatenate([first, *(column[..., None] for column in others)], -1)
         for rows in table if table.ndim == 3 else [table]:
             classes = rows[:, 5] if rows.shape[1] > 5 else np.zeros(len(rows))
-            found = best_of(rows[:, :4], rows[:, 4], classes, _MOST_CANDIDATES, 0)
+            found = best_of(rows[:, :4], rows[:, 4], classes, MOST_CANDIDATES, 0)
             yield Detections(found.boxes, found.scores, found.classes, found.is_full or len(found) == len(rows) > 20)

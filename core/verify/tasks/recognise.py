@@ -10,6 +10,7 @@ from core.model.tensors import format_dims
 from core.samples.pictures import PicturePort
 from core.settings import Task
 from core.units import some_of
+from core.verify.cases import RIVALS
 from core.verify.inputs import Tensors
 from core.verify.tasks.boxes import BoxTable, RawHead
 from core.verify.tasks.classes import ClassScores, RankedClasses
@@ -28,6 +29,7 @@ def recognise(outputs: Tensors, port: PicturePort | None, task: Task | None) -> 
     """None compares plain values. With a `task`, any output that could be read that way will do."""
     if task is Task.VALUES:
         return None
+    outputs = {name: values for name, values in outputs.items() if name != RIVALS}
     found = [item for kind, find in _FINDERS.items() if task in (None, kind) for item in find(outputs, port)]
     usable = [reading for reading, is_likely in sorted(found, key=lambda item: not item[1]) if is_likely or task]
     if task and not usable:

@@ -1,0 +1,78 @@
+"""Rescued, quantised, refitted and camera-ready engines that really run."""
+
+import pytest
+
+from core.pipeline import convert
+from core.settings import Precision, Settings
+from core.trials import Trials
+from core.verify.verdict import Status
+from tests import models
+
+pytestmark = pytest.mark.gpu
+
+
+@pytest.fixture
+def record_of(command, tmp_path):
+    def run(model, *options):
+        result = command("convert", models.save(model, tmp_path), *options)["results"][0]
+        assert result["exit_code"] == 0, result
+        assert result["record"]["verdict"]["status"] == "verified"
+        return result["record"]
+
+    return run
+
+
+def test_an_overflow_is_rescued_or_avoided(record_of):
+    record = record_of(models.overflowing(), "--no-timing", "--rebuild")
+    assert record["precision"] == "fp16"
+    # On so small a model TensorRT may find FP32 kernels faster, and never overflow.
+    assert record["kept_float"] in ([], ["square", "mean", "root"])
+
+
+def test_best_compares_three_precisions_on_held_out_pictures(record_of, command, tmp_path):
+    samples = models.pictures(tmp_path / "samples", 24)
+    record = record_of(models.classifier("1,3,32,32"), "--precision", "best", "--samples", samples)
+    assert [(item["precision"], item["status"]) for item in record["candidates"]] == [
+        (precision, "verified") for precision in ("fp32", "fp16", "int8")
+    ]
+    assert record["timings"]["median_ms"] == min(item["median_ms"] for item in record["candidates"])
+    assert record["verdict"]["samples"] == 12 and record["task"] == "classify"
+    assert sum(record["timings"]["histogram"]["counts"]) == record["timings"]["runs"]
+    assert any("stem" in layer["nodes"] and layer["precision"] for layer in record["timings"]["layers"])
+    assert command("verify", tmp_path / "model.engine")["verdict"]["samples"] == 12
+
+
+def test_tensorrts_own_calibrator_takes_the_same_samples(tmp_path, monkeypatch, toolchain):
+    if not toolchain.calibrators:
+        pytest.skip("this TensorRT has no calibrator")
+    monkeypatch.setattr(Trials, "_uses_own_calibrator", True)  # as for a DLA
+    settings = Settings(Precision.INT8, samples=models.pictures(tmp_path / "samples"), timing=False, rebuild=True)
+    events = []
+    record = convert(models.save(models.classifier("1,3,32,32"), tmp_path), settings, events.append).record
+    assert record.verdict.status is Status.VERIFIED
+    assert sum("Calibrated batch" in getattr(event, "text", "") for event in events) == 6
+
+
+def test_a_retrained_model_is_refitted_and_verified_again(record_of, toolchain):
+    if not toolchain.refits:
+        pytest.skip("this TensorRT does not refit")
+    first = record_of(models.classifier("1,3,32,32"), "--no-timing", "--rebuild")
+    seed = int(first["engine_sha256"][:8], 16) + sum(map(ord, first["created"]))  # never seen by the shared cache
+    second = record_of(models.classifier("1,3,32,32", seed), "--no-timing")
+    assert any("refitted" in note["text"] for note in second["notes"])
+
+
+@pytest.mark.parametrize(
+    ("make", "outputs"),
+    [
+        (models.classifier, ["classes", "scores"]),
+        (models.segmenter, ["mask"]),
+        (models.detector, ["boxes", "scores", "classes", "count"]),
+    ],
+)
+def test_camera_engines_give_final_results_as_a_cuda_graph(record_of, command, tmp_path, make, outputs):
+    record = record_of(make(), "--camera", "96x54,bgr", "--precision", "fp32")
+    assert [(port["name"], port["dtype"]) for port in record["inputs"]] == [("frames", "uint8")]
+    assert [port["name"] for port in record["outputs"]] == outputs
+    assert record["timings"]["cuda_graph"]
+    assert command("verify", tmp_path / "model.engine")["verdict"]["status"] == "verified"
