@@ -3,7 +3,8 @@
     python -m benchmarks.precision --samples FOLDER MODEL...
 
 Each model is a trained classifier with an input `images` of N x 3 x 224 x 224. Polygraphy builds from Enginesmith's
-timing cache, so both choose among the same measurements. It must be installed in the Python that has TensorRT.
+timing cache and with its flags, so both choose among the same measurements.
+It must be installed in the Python that has TensorRT.
 """
 
 import argparse
@@ -26,7 +27,7 @@ def build_both(model: Path, folder: Path, python: str, ours: list[object], peers
     record = verified(model, folder / f"{model.stem}.engine", "--rebuild", *ours)
     newest = max((cache_folder() / "timings").glob("*.timings"), key=lambda path: path.stat().st_mtime)
     (timings := folder / f"{model.stem}.timings").write_bytes(newest.read_bytes()[DIGEST_BYTES:])
-    peer_fp16(python, "convert", model, folder / f"{model.stem}.peer", "--load-timing-cache", timings, *peers)
+    peer_fp16(python, "convert", model, folder / f"{model.stem}.peer", "--load-timing-cache", timings, "--tf32", *peers)
     return record
 
 
@@ -37,7 +38,7 @@ def main(models: list[Path], samples: Path, jobs: int, folder: Path) -> None:
     shapes = [word for point in ("min", "opt", "max") for word in (f"--trt-{point}-shapes", f"images:{list(_SHAPE)}")]
     with ThreadPoolExecutor(jobs) as pool:
         builds = {model: pool.submit(build_both, model, folder, python, best, shapes) for model in models}
-        builds[rescued] = pool.submit(build_both, rescued, folder, python, ["--no-timing"], [])
+        builds[rescued] = pool.submit(build_both, rescued, folder, python, ["--no-timing"], ["--refittable"])
     gains = {}
     for model, build in builds.items():
         if build.exception():

@@ -43,7 +43,8 @@ def build_engine(
     model = plan.model if toolchain.precision_flags else plan.typed_model(workbench)
     options, refitter = _options(plan, ranges, settings, toolchain), None
     can_refit = toolchain.refits and not toolchain.cannot_run and settings.dla_core is None
-    if can_refit and plan.precision is not Precision.INT8 and refits_for_free(model):
+    # Even when it is all but free, it is not for someone who asked for the last bit of speed.
+    if can_refit and settings.precision not in (Precision.INT8, Precision.BEST) and refits_for_free(model):
         options["flags"].append("REFIT")
         refitter = Refitter(model, workbench, key_of(toolchain_key(toolchain, settings), repr(options)))
     refitted = refitter.refit(runner, path) if refitter and not settings.rebuild else None

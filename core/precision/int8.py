@@ -18,7 +18,6 @@ INT8_OPSET = 13  # the first with a scale for each channel
 
 _LEVELS = 127
 _CLIPS_TRIED = np.geomspace(1, 1 / 16, 49)  # shares of a tensor's peak
-_CLIPPING_WEIGHT = 4  # clipping is a bias on the strongest responses, and hurts more than noise of its size
 _SMALLEST_SCALE = 1e-12
 
 
@@ -119,5 +118,5 @@ def best_scale(histogram: np.ndarray, peak: float) -> np.float32:
     sizes, counts = BIN_CENTRES[used].astype(np.float64), histogram[used]
     clips = _CLIPS_TRIED[:, None] * (peak if np.isfinite(peak) else sizes.max(initial=0))
     rounding = np.minimum(sizes**2, (clips / _LEVELS) ** 2 / 12)
-    losses = np.where(sizes > clips, _CLIPPING_WEIGHT * (sizes - clips) ** 2 + rounding, rounding) @ counts
+    losses = (np.maximum(sizes - clips, 0) ** 2 + rounding) @ counts
     return np.float32(clips[losses.argmin(), 0] / _LEVELS if peak > _SMALLEST_SCALE else 1)

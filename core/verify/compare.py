@@ -39,8 +39,8 @@ class Limits:
 
 FP32_LIMITS = Limits(worst=0.002, typical=0.0003, mismatched=0.001, tie=0.001)
 FP16_LIMITS = Limits(worst=0.05, typical=0.01, mismatched=0.01, tie=0.01)
-BF16_LIMITS = Limits(worst=0.2, typical=0.03, mismatched=0.03, tie=0.03)
-INT8_LIMITS = Limits(worst=0.5, typical=0.05, mismatched=0.05, tie=0.05)
+BF16_LIMITS = Limits(worst=0.2, typical=0.03, mismatched=0.03, tie=0.02)
+INT8_LIMITS = Limits(worst=0.5, typical=0.05, mismatched=0.05, tie=0.03)
 # A value that falls on a rounding tie moves by a whole step, in any runtime.
 QUANTISED_LIMITS = Limits(worst=0.1, typical=0.02, mismatched=0.02, tie=0.02)
 
