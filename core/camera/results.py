@@ -126,27 +126,31 @@ class _Boxes(Results):
         def rows(table: str, start: int, end: int) -> str:
             return op("Slice", table, [start], [end], [1])
 
-        def top(values: str, count: int, axis: int) -> tuple[str, ...]:
-            return tuple(
-                splicer.op_into([splicer.name("top"), splicer.name("places")], "TopK", values, [count], axis=axis)
-            )
+        def top(values: str, count: int) -> tuple[str, ...]:
+            names = [splicer.name("top"), splicer.name("places")]
+            return tuple(splicer.op_into(names, "TopK", values, [count], axis=2))
 
-        def pick(table: str, places: str) -> str:
-            return op("GatherElements", table, op("Expand", places, [1, 5, 1]), axis=2)
+        def pick(table: str, height: int, places: str) -> str:
+            return op("GatherElements", table, op("Expand", places, [1, height, 1]), axis=2)
 
         head = raw if reading.anchors_last else op("Transpose", raw, perm=[0, 2, 1])  # [batch, columns, anchors]
-        scores, classes = top(rows(head, reading.classes.start, reading.classes.stop), 1, 1)
+        first, end = reading.classes.start, reading.classes.stop
+        scores = splicer.largest(rows(head, first, end), axis=1)
         scores = op("Mul", scores, rows(head, 4, 5)) if reading.has_objectness else scores
-        scores, places = top(scores, self._candidates, 2)
+        scores, places = top(scores, self._candidates)
         splicer.scope = BOXES_SCOPE
-        best = pick(op("Concat", rows(head, 0, 4), op("Cast", classes, to=TensorProto.FLOAT), axis=1), places)
-        centres, halves, classes = rows(best, 0, 2), op("Mul", rows(best, 2, 4), 0.5), rows(best, 4, 5)
+        best = pick(head, end, places)
+        # Not TopK or ArgMax: among these nodes, TensorRT 8.5 gave the last class for every box.
+        per_class, countdown = rows(best, first, end), np.arange(end - first, 0, -1, dtype=np.float32).reshape(1, -1, 1)
+        is_best = op("Cast", op("Equal", per_class, splicer.largest(per_class, axis=1)), to=TensorProto.FLOAT)
+        classes = op("Sub", float(end - first), splicer.largest(op("Mul", is_best, countdown), axis=1))
+        centres, halves = rows(best, 0, 2), op("Mul", rows(best, 2, 4), 0.5)
         low, high = op("Sub", centres, halves), op("Add", centres, halves)
         kept = self._survivors(splicer, low, high, classes)
         is_confident = op("Cast", op("Greater", scores, CONFIDENT), to=TensorProto.FLOAT)
-        scores, places = top(op("Mul", op("Mul", scores, kept), is_confident), self._most, 2)
+        scores, places = top(op("Mul", op("Mul", scores, kept), is_confident), self._most)
         is_live = op("Cast", op("Greater", scores, 0.0), to=TensorProto.FLOAT)
-        final = pick(op("Concat", low, high, classes, axis=1), places)
+        final = pick(op("Concat", low, high, classes, axis=1), 5, places)
         corner, zoom, frame = (values.reshape(1, 4, 1) for values in (self._corner, self._zoom, self._frame))
         boxes = op("Min", op("Relu", op("Mul", op("Sub", rows(final, 0, 4), corner), zoom)), frame)
         op("Transpose", op("Mul", boxes, is_live), into="boxes", perm=[0, 2, 1])

@@ -75,13 +75,14 @@ def _options(plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolc
     level = settings.optimization_level
     if settings.quick and toolchain.optimization_levels:
         level = _QUICK_LEVEL if level is None else level
+    elif settings.quick and toolchain.tactic_heuristic:
+        flags.append("ENABLE_TACTIC_HEURISTIC")
     # TensorRT 8's plugin for it crashes without a cuDNN handle.
     normalises = any(node.op_type == "InstanceNormalization" for node in all_nodes(plan.model.graph.node))
     return {
         "ranges": {item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
         "flags": flags,
         "constraints": plan.constraints() if toolchain.precision_flags and flags else {},
-        "shortlist": settings.quick and not toolchain.optimization_levels,
         "calibration": plan.calibration,
         "workspace_bytes": settings.workspace_mib and settings.workspace_mib << 20,
         "optimization_level": level,

@@ -30,6 +30,7 @@ class Toolchain:
     gpu_problem: str
     pycuda_problem: str
     bf16: bool = False
+    tactic_heuristic: bool = False
     calibrators: bool = False
     refits: bool = False
     tensorrt_path: str = ""

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 
 from core.model.inference import copy_of
+from core.model.interface import default_opset
 from core.model.walk import all_graphs, all_nodes, subgraphs
 from core.model.workbench import Workbench
 
@@ -37,6 +38,12 @@ class Splicer:
         inputs = [operand if isinstance(operand, str) else self.constant(operand) for operand in operands]
         self._nodes.append(onnx.helper.make_node(kind, inputs, outputs, self.name(kind), **attributes))
         return outputs
+
+    def largest(self, values: str, axis: int) -> str:
+        """Along an axis, which stays."""
+        if default_opset(self.model) >= 18:
+            return self.op("ReduceMax", values, [axis])
+        return self.op("ReduceMax", values, axes=[axis])
 
     def constant(self, value: Operand) -> str:
         dtype = np.int64 if isinstance(value, list) else None if isinstance(value, np.ndarray | np.generic) else "f4"

@@ -8,7 +8,6 @@ from .constraints import constrain
 from .device_queries import remembered_attributes
 from .library import Library, dtype_name
 from .protocol import Message, RequestError
-from .shortlist import make_selector
 from .timing_cache import TimingCache
 from .workspace import automatic_workspace
 
@@ -32,7 +31,6 @@ def build(
     ranges: Dict[str, Message],
     flags: List[str],
     constraints: Dict[str, bool],
-    shortlist: bool,
     calibration: Optional[str],
     workspace_bytes: Optional[int],
     optimization_level: Optional[int],
@@ -54,9 +52,8 @@ def build(
     config.clear_flag(trt.BuilderFlag.TF32)
     for flag in flags:
         config.set_flag(getattr(trt.BuilderFlag, flag))
-    held_layers = constrain(trt, network, config, constraints) if constraints else []
-    if shortlist:
-        config.algorithm_selector = _selector = make_selector(trt, held_layers)
+    if constraints:
+        constrain(trt, network, config, constraints)
     if optimization_level is not None:
         config.builder_optimization_level = optimization_level
     if dla_core is not None:
@@ -70,7 +67,7 @@ def build(
         config.profiling_verbosity = trt.ProfilingVerbosity.DETAILED
     if library.progress_monitor:
         config.progress_monitor = _monitor = _make_monitor(library)
-    cache = TimingCache(library, config, shortlist) if library.timing_cache else None
+    cache = TimingCache(library, config) if library.timing_cache else None
 
     with contextlib.ExitStack() as stack:
         if calibration:

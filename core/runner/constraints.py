@@ -3,8 +3,8 @@
 from typing import Any, Dict, List
 
 
-def constrain(trt: Any, network: Any, config: Any, tensors: Dict[str, bool]) -> List[str]:
-    """`tensors` has every output of every ONNX node, with whether that node is held. Returns the layers' names.
+def constrain(trt: Any, network: Any, config: Any, tensors: Dict[str, bool]) -> None:
+    """`tensors` has every output of every ONNX node, with whether that node is held.
 
     The parser makes a node's layers one after another, and names the last one's output as the model does.
     """
@@ -19,7 +19,6 @@ def constrain(trt: Any, network: Any, config: Any, tensors: Dict[str, bool]) -> 
     for layer in held:
         _hold(trt, layer)
     config.set_flag(trt.BuilderFlag.PREFER_PRECISION_CONSTRAINTS)
-    return [layer.name for layer in held]
 
 
 def _outputs(layer: Any) -> List[Any]:

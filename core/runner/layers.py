@@ -25,8 +25,8 @@ def time_layers(session: Session) -> List[Message]:
         session.stream.synchronize()
         if run == 0:
             totals.clear()
-    session.renew_context()
     facts = _inspect(session)
+    session.renew_context()
     return [dict(facts.get(name, {}), name=name, ms=total / _RUNS) for name, total in totals.items()]
 
 
@@ -45,6 +45,7 @@ def _inspect(session: Session) -> Dict[str, Message]:
     if not session.library.detailed_layers:
         return {}
     inspector = session.engine.create_engine_inspector()
+    inspector.execution_context = session.context  # without its shapes, a dynamic engine hides its formats
     try:
         layers: Any = json.loads(inspector.get_engine_information(session.library.trt.LayerInformationFormat.JSON))
     except ValueError:  # TensorRT 8 does not escape names

@@ -94,6 +94,7 @@ class Library:
             "bf16": hasattr(self.trt.DataType, "BF16"),
             "calibrators": hasattr(self.trt, "IInt8EntropyCalibrator2"),
             "refits": hasattr(self.trt.BuilderFlag, "REFIT") and not self.is_rtx,
+            "tactic_heuristic": hasattr(self.trt.BuilderFlag, "ENABLE_TACTIC_HEURISTIC"),
             "dla_cores": self.trt.Runtime(self.logger).num_DLA_cores if self.gpu and not self.is_rtx else 0,
             "gpu": self.gpu,
             "gpu_problem": self.gpu_problem,

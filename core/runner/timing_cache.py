@@ -16,12 +16,9 @@ DIGEST_BYTES = 32
 class TimingCache:
     """A damaged or unwritable cache costs time and nothing else."""
 
-    def __init__(self, library: Library, config: Any, is_shortlist: bool) -> None:
-        """The winners of a shortlist are kept apart, or a full build would take them for the fastest kernels."""
+    def __init__(self, library: Library, config: Any) -> None:
         owner = "{}-{}".format(library.trt.__version__, library.gpu["name"] if library.gpu else "")
-        self._path = os.path.join(
-            library.cache_folder, "timings", re.sub(r"[^\w.]+", "-", owner) + (".quick" if is_shortlist else ".timings")
-        )
+        self._path = os.path.join(library.cache_folder, "timings", re.sub(r"[^\w.]+", "-", owner) + ".timings")
         self._library = library
         self._config = config
         with library.expecting_errors():

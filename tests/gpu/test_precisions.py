@@ -15,7 +15,7 @@ pytestmark = pytest.mark.gpu
 def record_of(command, tmp_path):
     def run(model, *options):
         result = command("convert", models.save(model, tmp_path), *options)["results"][0]
-        assert result["exit_code"] == 0, result
+        assert result["exit_code"] == 0, result["error"] or str(result["record"]["verdict"])
         assert result["record"]["verdict"]["status"] == "verified"
         return result["record"]
 
