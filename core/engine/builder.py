@@ -13,6 +13,7 @@ from core.engine.client import RunnerClient, Written
 from core.engine.failures import explain_build
 from core.engine.identity import toolchain_key
 from core.engine.refit import Refitter, refits_for_free
+from core.engine.shared_kernels import with_shared_kernels
 from core.engine.toolchain import Toolchain
 from core.model.tensors import TensorSpec
 from core.model.walk import all_nodes
@@ -41,6 +42,8 @@ def build_engine(
 ) -> Build:
     toolchain, path = runner.toolchain, workbench.new_path(".engine")
     model = plan.model if toolchain.precision_flags else plan.typed_model(workbench)
+    if settings.quick and not toolchain.optimization_levels:
+        model = with_shared_kernels(model, workbench)
     options, refitter = _options(plan, ranges, settings, toolchain), None
     can_refit = toolchain.refits and not toolchain.cannot_run and settings.dla_core is None
     # Even when it is all but free, it is not for someone who asked for the last bit of speed.

@@ -4,6 +4,7 @@ import onnx
 
 from core.errors import Refused
 from core.model.interface import default_opset
+from core.model.walk import node_label
 from core.model.workbench import Workbench
 from core.repair.graph.declined import Declined
 from core.repair.graph.document import Document
@@ -22,4 +23,10 @@ def at_least_opset(model: onnx.ModelProto, workbench: Workbench, target: Target,
         raise Refused(cause, f"Export it with opset {opset} or later.") from error
     needed = onnx.helper.find_min_ir_version_for([onnx.helper.make_opsetid("", opset)])
     document.ir_version = max(document.ir_version, needed)
-    return document.export()
+    moved, operators = document.export(), {node_label(node): node.op_type for node in model.graph.node}
+    for node in moved.graph.node:  # a node that was only respelled keeps the name that its owner knows
+        origin = document.prepared.labels.get(node.name, "")
+        if operators.get(origin) == node.op_type:
+            node.name = origin
+            del operators[origin]
+    return moved

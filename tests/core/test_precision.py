@@ -1,0 +1,154 @@
+import numpy as np
+import onnx
+import pytest
+from onnx.reference import ReferenceEvaluator
+
+from core import pipeline
+from core.engine.shared_kernels import with_shared_kernels
+from core.engine.timings import Timings
+from core.engine.toolchain import Toolchain
+from core.precision.int8 import best_scale
+from core.precision.observe import BIN_CENTRES
+from core.precision.plan import Plan
+from core.settings import Precision, Settings
+from core.trials import Trials
+from core.verify.pictures import make_picture
+from core.verify.verdict import Status, Verdict
+from tests import models
+
+PICTURE = np.float32((make_picture(np.random.default_rng(9), 32, 32) - 0.45) / 0.225).transpose(2, 0, 1)[None]
+
+
+@pytest.fixture
+def fix(command, tmp_path):
+    """The written graph, once TensorRT has built it, and the notes about it."""
+
+    def run(model, *options):
+        document = command("fix", models.save(model, tmp_path), "-o", tmp_path / "fixed.onnx", *options)
+        assert document["error"] is None
+        built = command("convert", tmp_path / "fixed.onnx", "--no-repair", "--no-timing", "--precision", "fp32")
+        assert built["exit_code"] == 0
+        onnx.checker.check_model(fixed := onnx.load(tmp_path / "fixed.onnx"), full_check=True)
+        return fixed, " ".join(note["text"] for note in document["notes"])
+
+    return run
+
+
+def answers(model, value):
+    """ONNX's own implementation really computes in float16."""
+    with np.errstate(all="ignore"):
+        return ReferenceEvaluator(model).run(None, {model.graph.input[0].name: value})[0]
+
+
+def quantised_layers(model):
+    made = {node.output[0] for node in model.graph.node if node.op_type == "DequantizeLinear"}
+    return [node.name for node in model.graph.node if made.intersection(node.input[1:])]
+
+
+def test_fp16_keeps_only_the_overflowing_nodes_in_fp32(fix, workbench):
+    model, x = models.overflowing(), np.float32(np.random.default_rng(5).normal(size=(4, 16)))
+    fixed, notes = fix(model, "--precision", "fp16")
+    assert "3 of 6 nodes: square, mean, root" in notes
+    np.testing.assert_allclose(answers(fixed, x), answers(model, x), atol=0.02)
+    assert not answers(Plan(Precision.FP16, model).typed_model(workbench), x).any()
+
+
+def test_fp16_finds_nodes_that_lose_digits_without_overflowing(fix):
+    chain = "".join(f"t{i + 1} = Sin(t{i})\n" for i in range(30))
+    model = models.make_model(
+        f"net (float[4,16] t0) => (float[4,16] y) {{ {chain} [up] a = Add(t30, big)\n [down] y = Sub(a, big) }}",
+        big=np.float32(3000),
+    )
+    assert "2 of 32 nodes" in (notes := fix(model, "--precision", "fp16")[1]) and "up" in notes and "down" in notes
+
+
+def test_the_same_plan_gives_constraints_and_casts(workbench):
+    plan = Plan(Precision.FP16, models.overflowing(), ("square", "mean", "root"))
+    typed = onnx.shape_inference.infer_shapes(plan.typed_model(workbench)).graph
+    floats = {value.name for value in typed.value_info if value.type.tensor_type.elem_type == onnx.TensorProto.FLOAT}
+    in_float = [node.output[0] for node in typed.node if node.output[0] in floats and node.op_type != "Cast"]
+    assert (
+        in_float
+        == [name for name, is_held in plan.constraints().items() if is_held]
+        == ["squares", "variance", "spread"]
+    )
+
+
+def test_bf16_is_written_where_the_target_has_it(fix, command, tmp_path, toolchain):
+    if toolchain.cannot_use_bf16:
+        pytest.skip(toolchain.cannot_use_bf16)
+    fixed, _ = fix(models.classifier(), "--precision", "bf16")
+    assert {tensor.data_type for tensor in fixed.graph.initializer} == {onnx.TensorProto.BFLOAT16}
+    old = command("fix", tmp_path / "model.onnx", "-o", tmp_path / "old.onnx", "--precision", "bf16", "--target", "8.5")
+    assert "cannot read BF16" in old["error"]["cause"]
+
+
+@pytest.mark.parametrize("opset", [11, 13])
+def test_int8_is_symmetric_per_channel_and_close(fix, tmp_path, opset):
+    model = models.classifier()
+    model.opset_import[0].version = opset
+    fixed, _ = fix(model, "--precision", "int8", "--samples", models.pictures(tmp_path / "samples"))
+    weights = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in fixed.graph.initializer}
+    pairs = [node for node in fixed.graph.node if node.op_type == "QuantizeLinear"]
+    assert all(weights[node.input[2]].dtype == np.int8 and not weights[node.input[2]].any() for node in pairs)
+    assert [weights[node.input[1]].size for node in pairs if node.input[0] in weights] == [16, 16, 10]
+    assert quantised_layers(fixed) == ["stem", "branch", "Add_3", "fc"]
+    fixed.opset_import[0].version = 19  # the oldest Q/DQ that ONNX's own implementation has
+    expected = answers(model, PICTURE)
+    np.testing.assert_allclose(answers(fixed, PICTURE), expected, atol=0.05 * np.abs(expected).max())
+
+
+def test_int8_leaves_out_the_layer_that_it_would_spoil(fix, tmp_path):
+    model = models.classifier()
+    stem, branch = (onnx.numpy_helper.to_array(tensor).copy() for tensor in model.graph.initializer[:2])
+    stem[0], branch[:, 0] = np.abs(stem[0]) * 500, 0  # one huge channel, which takes up the whole range
+    head = onnx.numpy_helper.to_array(model.graph.initializer[2]) * (np.arange(16) > 0)
+    for tensor, values in zip(model.graph.initializer, (stem, branch, np.float32(head)), strict=False):
+        tensor.raw_data = values.tobytes()
+    fixed, notes = fix(model, "--precision", "int8", "--samples", models.pictures(tmp_path / "samples"))
+    assert quantised_layers(fixed) == ["stem"] and "Left out of INT8 for accuracy, 2 layers" in notes
+
+
+def test_int8_is_never_calibrated_on_noise(command, tmp_path):
+    document = command("convert", models.save(models.classifier(), tmp_path), "--precision", "int8")
+    assert document["exit_code"] == 2 and "needs real samples" in document["error"]["cause"]
+
+
+def test_a_scale_gives_up_a_rare_outlier():
+    histogram = np.zeros(len(BIN_CENTRES), np.int64)
+    histogram[np.searchsorted(BIN_CENTRES, [0.5, 1, 10])] = 10**7, 10**7, 1
+    assert 1 <= best_scale(histogram, 10) * 127 < 2
+
+
+@pytest.mark.parametrize(
+    ("int8_ms", "int8_status", "kept", "said"),
+    [
+        (1, Status.VERIFIED, "int8", "INT8 runs 2.00 times as fast as FP16"),
+        (3, Status.VERIFIED, "fp16", "INT8 was not worth it: it runs 0.67"),
+        (1, Status.WRONG, "fp16", "INT8 was not worth it: Planted"),
+    ],
+)
+def test_best_keeps_the_fastest_that_is_right(tmp_path, monkeypatch, int8_ms, int8_status, kept, said):
+    def planted_verdict(trials, build):
+        return Verdict(int8_status if build.plan.precision == "int8" else Status.VERIFIED, "Planted.")
+
+    def planted_time(trials, build):
+        ms = {"fp32": 4, "fp16": 2, "int8": int8_ms}[build.plan.precision]
+        return Timings(ms, ms, ms, 1, 1, True, 1, 1, 1, ())
+
+    monkeypatch.setattr(Toolchain, "cannot_run", "")
+    monkeypatch.setattr(Trials, "_verify", planted_verdict)
+    monkeypatch.setattr(Trials, "_time", planted_time)
+    settings = Settings(Precision.BEST, samples=models.pictures(tmp_path / "samples"))
+    record = pipeline.convert(models.save(models.classifier(), tmp_path), settings, lambda event: None).record
+    assert record.precision == kept and [item.precision for item in record.candidates] == ["fp32", "fp16", "int8"]
+    assert any(said in note.text for note in record.notes)
+
+
+def test_quick_builds_spread_learned_scalars_over_the_channels(workbench):
+    steps = "".join(f"s{i} = Add(t{i}, three)\n t{i + 1} = Mul(s{i}, a{i})\n" for i in range(4))
+    scalars = {f"a{i}": np.float32([0.5 + i / 10]) for i in range(4)}
+    model = models.make_model(f"net (float[N,3,H,W] t0) => (float[] t4) {{ {steps} }}", three=np.float32(3), **scalars)
+    shared = with_shared_kernels(model, workbench)
+    assert [tuple(tensor.dims) for tensor in shared.graph.initializer] == [(), *[(1, 3, 1, 1)] * 4]
+    np.testing.assert_array_equal(answers(shared, PICTURE), answers(model, PICTURE))
