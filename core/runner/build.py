@@ -72,7 +72,7 @@ def build(
     with contextlib.ExitStack() as stack:
         if calibration:
             batches = stack.enter_context(open(calibration, "rb"))
-            config.int8_calibrator = _calibrator = make_calibrator(library, network, sorted(ranges), batches)
+            config.int8_calibrator = _calibrator = make_calibrator(library, network, ranges, batches)
             config.set_calibration_profile(profile)
         if library.gpu:
             stack.enter_context(remembered_attributes())

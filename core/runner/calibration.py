@@ -1,16 +1,17 @@
 """Feeds samples to TensorRT's own INT8 calibrator, which a DLA needs since it takes no Q/DQ nodes."""
 
 import os
-from typing import IO, Any, Dict, List, Optional
+from typing import IO, Any, Dict, List, Optional, Sequence
 
 import numpy as np
 
 from .library import Library, dtype_name
+from .protocol import Message
 from .session import pycuda
 
 
-def make_calibrator(library: Library, network: Any, names: List[str], batches: IO[bytes]) -> Any:
-    """`batches` holds .npy arrays one after another: each batch's inputs, in the order of `names`."""
+def make_calibrator(library: Library, network: Any, ranges: Dict[str, Message], batches: IO[bytes]) -> Any:
+    """`batches` holds .npy arrays one after another: each batch's inputs, in the order of their names."""
     cuda, size = pycuda(), os.fstat(batches.fileno()).st_size
     dtypes = {tensor.name: dtype_name(tensor.dtype) for tensor in map(network.get_input, range(network.num_inputs))}
     on_device: Dict[str, Any] = {}
@@ -22,8 +23,8 @@ def make_calibrator(library: Library, network: Any, names: List[str], batches: I
         def get_batch(self, wanted: List[str]) -> Optional[List[int]]:
             if batches.tell() >= size:
                 return None
-            for name in names:
-                values = np.load(batches)
+            for name in sorted(ranges):
+                values = fitted(np.load(batches), ranges[name]["shapes"][1])
                 if name in dtypes:
                     on_device[name] = cuda.to_device(np.ascontiguousarray(values, dtypes[name]))
             return [int(on_device[name]) for name in wanted]
@@ -35,3 +36,11 @@ def make_calibrator(library: Library, network: Any, names: List[str], batches: I
             pass
 
     return Calibrator()
+
+
+def fitted(values: Any, shape: Sequence[int]) -> Any:
+    """Cut or repeated along each axis, since TensorRT reads every batch at the profile's optimal shape."""
+    for axis, size in enumerate(shape):
+        if values.shape[axis] != size:
+            values = values.take(range(size), axis, mode="wrap")
+    return values

@@ -11,7 +11,7 @@ import ctypes
 import functools
 import re
 import time
-from typing import Any, Dict, Iterator, List, Tuple
+from typing import Any, ContextManager, Dict, Iterator, List, Tuple
 
 import numpy as np
 
@@ -37,18 +37,21 @@ class _LoadedLibrary(ctypes.Structure):
     ]
 
 
-@contextlib.contextmanager
-def remembered_attributes() -> Iterator[None]:
+def remembered_attributes() -> ContextManager[None]:
     """Needs a GPU, and a builder to have been made."""
     query = ctypes.CDLL("libcuda.so.1").cuDeviceGetAttribute
-    entries = table_entries(_address(query)) if _is_slow(query) else []
+    return answering_from_memory(_address(query), table_entries(_address(query)) if _is_slow(query) else [])
+
+
+@contextlib.contextmanager
+def answering_from_memory(function: int, entries: List[ctypes.c_uint64]) -> Iterator[None]:
     for entry in entries:
-        entry.value = _address(_cache(_address(query)))
+        entry.value = _address(_cache(function))
     try:
         yield
     finally:
         for entry in entries:
-            entry.value = _address(query)
+            entry.value = function
 
 
 def table_entries(function: int, libraries: Any = _LIBRARIES) -> List[ctypes.c_uint64]:

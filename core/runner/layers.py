@@ -9,7 +9,8 @@ from .protocol import Message
 from .session import Session
 
 _RUNS = 10
-_PRECISIONS = (("INT8", "int8"), ("BF16", "bf16|bfloat"), ("FP16", "fp16|half"), ("FP32", "fp32|float"))
+_PRECISIONS = (("INT8", "(?<!u)int8"), ("BF16", "bf16|bfloat"), ("FP16", "fp16|half"), ("FP32", "fp32|float"))
+_NODE = re.compile(r"\[ONNX Layer: (.*?)(?: \| Local Function: .*?)?\](?=[\x1e\x1f\[]|$)")
 
 
 def time_layers(session: Session) -> List[Message]:
@@ -36,7 +37,7 @@ def describe_layer(layer: Message) -> Message:
     ports = layer.get("Inputs", []) * (kind not in ("Reformat", "Myelin")) + layer.get("Outputs", [])
     formats = [str(port.get("Format/Datatype") or port.get("Datatype", "")) for port in ports]
     found = [label for text in formats for label, words in _PRECISIONS if re.search(words, text, re.IGNORECASE)]
-    nodes = re.findall(r"\[ONNX Layer: (.*?)\](?=[\x1e\x1f\[]|$)", layer.get("Metadata", ""))
+    nodes = _NODE.findall(str(layer.get("Metadata", "")))
     return {"kind": kind, "precision": found[0] if found and kind != "Myelin" else "", "nodes": nodes}
 
 
@@ -48,6 +49,6 @@ def _inspect(session: Session) -> Dict[str, Message]:
     inspector.execution_context = session.context  # without its shapes, a dynamic engine hides its formats
     try:
         layers: Any = json.loads(inspector.get_engine_information(session.library.trt.LayerInformationFormat.JSON))
-    except ValueError:  # TensorRT 8 does not escape names
+    except (TypeError, ValueError):  # a failure gives None, and TensorRT 8 does not escape names
         return {}
     return {layer["Name"]: describe_layer(layer) for layer in layers.get("Layers", []) if isinstance(layer, dict)}

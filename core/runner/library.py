@@ -83,6 +83,9 @@ class Library:
         return self._builder
 
     def describe(self) -> Message:
+        # The parser of 8.2 transposes a MatMul's weights and keeps their name, so a refit by name would be wrong.
+        parser_keeps_weights = hasattr(self.trt.ICudaEngine, "num_io_tensors")
+        is_ampere_or_later = self.gpu is not None and float(self.gpu["compute_capability"]) >= 8
         return {
             "tensorrt": self.trt.__version__,
             "is_rtx": self.is_rtx,
@@ -93,8 +96,8 @@ class Library:
             "cudnn_tactics": self.cudnn_tactics,
             "bf16": hasattr(self.trt.DataType, "BF16"),
             "calibrators": hasattr(self.trt, "IInt8EntropyCalibrator2"),
-            "refits": hasattr(self.trt.BuilderFlag, "REFIT") and not self.is_rtx,
-            "tactic_heuristic": hasattr(self.trt.BuilderFlag, "ENABLE_TACTIC_HEURISTIC"),
+            "refits": hasattr(self.trt.BuilderFlag, "REFIT") and parser_keeps_weights and not self.is_rtx,
+            "tactic_heuristic": hasattr(self.trt.BuilderFlag, "ENABLE_TACTIC_HEURISTIC") and is_ampere_or_later,
             "dla_cores": self.trt.Runtime(self.logger).num_DLA_cores if self.gpu and not self.is_rtx else 0,
             "gpu": self.gpu,
             "gpu_problem": self.gpu_problem,

@@ -1,6 +1,8 @@
+import ctypes
 import glob
 import io
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -18,6 +20,9 @@ from core.engine.failures import tidy
 from core.errors import MissingRequirement, Refused, UsageError
 from core.events import LogLine, Stage, StageStarted
 from core.folders import ROOT
+from core.runner.calibration import fitted
+from core.runner.device_queries import answering_from_memory, table_entries
+from core.runner.layers import describe_layer
 from core.runner.protocol import Channel, ProtocolError
 from core.runner.workspace import workspace_for
 from core.settings import Precision, Settings
@@ -62,13 +67,17 @@ def test_noise_on_the_channel_is_an_error(noise):
         Channel(wire, wire).receive()
 
 
-def compile_plugin(folder, body):
+def compile_library(path, source):
     compiler = shutil.which("cc") or pytest.skip("there is no C compiler")
-    source = f"#include <stdio.h>\n#include <signal.h>\n__attribute__((constructor)) void start(void) {{ {body} }}"
     subprocess.run(
-        [compiler, "-shared", "-fPIC", "-xc", "-", "-o", folder / "plugin.so"], input=source, text=True, check=True
+        [compiler, "-shared", "-fPIC", "-Wl,-z,relro", "-xc", "-", "-o", path], input=source, text=True, check=True
     )
-    return folder / "plugin.so"
+    return path
+
+
+def compile_plugin(folder, body):
+    source = f"#include <stdio.h>\n#include <signal.h>\n__attribute__((constructor)) void start(void) {{ {body} }}"
+    return compile_library(folder / "plugin.so", source)
 
 
 def test_a_plugin_that_writes_to_stdout_cannot_corrupt_the_protocol(tmp_path):
@@ -130,3 +139,82 @@ def test_progress_is_read_from_the_log_of_tensorrt_8():
 def test_source_locations_are_taken_out_of_messages():
     assert tidy('Assertion failed: creator && "Plugin not found"') == "Plugin not found"
     assert tidy("4: [network.cpp::validate::114] Error Code 4: Internal Error (x is UInt8)") == "x is UInt8"
+
+
+# A driver's query, and a runtime that reaches it through a table. Device 9 does not exist.
+QUERIES = """
+int asked;
+static int query(int *value, int attribute, int device) {
+    asked++;
+    if (device == 9) return 101;
+    *value = 100 * attribute + device;
+    return 0;
+}
+typedef int (*Query)(int *, int, int);
+const Query sealed = query;
+Query table[3] = {0, query, 0};
+int ask(int attribute, int device) {
+    int value, status = table[1](&value, attribute, device);
+    return status ? -status : value;
+}
+"""
+
+
+@pytest.fixture
+def runtime(tmp_path):
+    """The library, its query's address, and a pattern that matches its path alone."""
+    path = compile_library(tmp_path / "runtime.so", QUERIES)
+    library = ctypes.CDLL(path)
+    return library, ctypes.c_uint64.in_dll(library, "sealed").value, re.compile(re.escape(bytes(path)))
+
+
+def test_only_writable_entries_of_the_named_libraries_are_found(runtime):
+    library, query, pattern = runtime
+    table = ctypes.addressof(ctypes.c_uint64.in_dll(library, "table"))
+    assert [ctypes.addressof(entry) for entry in table_entries(query, pattern)] == [table + 8]
+    assert table_entries(query) == []
+
+
+def test_the_driver_is_asked_once_for_each_attribute_and_the_table_is_put_back(runtime):
+    library, query, pattern = runtime
+    asked = ctypes.c_int.in_dll(library, "asked")
+    with pytest.raises(KeyError), answering_from_memory(query, table_entries(query, pattern)):
+        assert [library.ask(*question) for question in [(13, 0), (13, 1), (36, 0)] * 3] == [1300, 1301, 3600] * 3
+        assert asked.value == 3
+        assert [library.ask(13, 9), library.ask(13, 9), asked.value] == [-101, -101, 5]  # errors are not kept
+        raise KeyError
+    assert (library.ask(13, 0), asked.value) == (1300, 6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "reads", "writes", "precision"),
+    [
+        (
+            "CaskConvolution",
+            "Format/Datatype",
+            "Channel major FP16 format where channel % 8 == 0",
+            "Row major linear FP32",
+            "FP16",
+        ),
+        ("CaskConvolution", "Format/Datatype", "Four wide channel vectorized row major Int8 format", "Half", "INT8"),
+        ("Reformat", "Format/Datatype", "Row major linear FP32", "Row major linear FP16 format", "FP16"),
+        ("Myelin", "Format/Datatype", "Float", "Half", ""),
+        ("Gather", "Format/Datatype", "Row major linear Int32", "N/A", ""),
+        ("kgen", "Format/Datatype", "UInt8", "Half", "FP16"),
+        ("gemm", "Datatype", "BFloat16", "Float", "BF16"),
+        ("kgen", "Datatype", "Int64", "Float", "FP32"),
+    ],
+)
+def test_a_layers_precision_in_each_versions_words(kind, key, reads, writes, precision):
+    layer = {"LayerType": kind, "Inputs": [{key: reads}], "Outputs": [{key: writes}]}
+    assert describe_layer(layer) == {"kind": kind, "precision": precision, "nodes": []}
+
+
+def test_a_layers_nodes():
+    metadata = "[ONNX Layer: /a[0]/Conv]\x1e[ONNX Layer: b | Local Function: f]\x1f[ONNX Layer: c][ONNX Layer: d]"
+    assert describe_layer({"Metadata": metadata})["nodes"] == ["/a[0]/Conv", "b", "c", "d"]
+    assert describe_layer({"Metadata": None}) == {"kind": "", "precision": "", "nodes": []}
+
+
+def test_a_calibration_batch_is_fitted_to_the_optimal_shape():
+    assert fitted(np.array([[1, 2, 3], [4, 5, 6]]), (3, 2)).tolist() == [[1, 2], [4, 5], [1, 2]]
