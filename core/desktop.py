@@ -13,7 +13,8 @@ import platformdirs
 
 from core.errors import Refused
 from core.events import Emit
-from core.folders import IS_CHECKOUT, RESOURCES, ROOT, data_folder
+from core.folders import RESOURCES, ROOT, data_folder
+from core.installation import IS_CHECKOUT
 from core.runner.locate import PYTHON_VARIABLE
 
 _ENTRY = "enginesmith.desktop"

@@ -60,7 +60,7 @@ def as_failure(error: BaseException) -> Failure:
     if isinstance(error, MemoryError):
         return MissingRequirement("This machine ran out of memory.", "Close other programs or use smaller shapes.")
     if isinstance(error, ImportError):
-        from core.folders import SETUP_COMMAND  # which --help has no need to import
+        from core.installation import SETUP_COMMAND  # which --help has no need to import
 
         return MissingRequirement(f"A Python package is missing or broken: {error}.", f"Run {SETUP_COMMAND}.")
     if isinstance(error, OSError) and error.strerror:

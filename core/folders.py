@@ -6,11 +6,11 @@ from pathlib import Path
 
 import platformdirs
 
-ROOT = Path(__file__).resolve().parent.parent
+from core.installation import ROOT as ROOT
+from core.installation import SETUP_COMMAND as SETUP_COMMAND
+
 RESOURCES = ROOT / "resources"
 EXAMPLE_MODEL = RESOURCES / "examples" / "digits.onnx"
-IS_CHECKOUT = (ROOT / "scripts" / "setup").exists()  # otherwise pip installed it
-SETUP_COMMAND = "scripts/setup" if IS_CHECKOUT else "enginesmith-setup"
 
 
 def cache_folder() -> Path:
