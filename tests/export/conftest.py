@@ -14,7 +14,7 @@ def export(tmp_path):
 
 @pytest.fixture
 def third_party():
-    """A part of the folder that docs/export.md describes, which holds other projects' headers and schemas."""
+    """A part of the folder that docs/export.md describes, which holds NVIDIA's headers."""
 
     def find(name):
         path = Path(os.environ.get("ENGINESMITH_THIRD_PARTY", "/nonexistent")) / name

@@ -24,8 +24,9 @@ CLASSIFIER = {"task": Task.CLASSIFY, "inputs": PICTURES, "outputs": (spec("p", N
 
 
 @pytest.fixture
-def triton(tmp_path, export, third_party):
-    schema = runpy.run_path(str(third_party("model_config_pb2.py")))
+def triton(tmp_path, export):
+    (package,) = pytest.importorskip("tritonclient", reason="scripts/test installs tritonclient").__path__
+    schema = runpy.run_path(f"{package}/grpc/model_config_pb2.py")  # importing it would need gRPC
 
     def parse(**fields):
         export(recorded_engine(tmp_path, **fields), "triton")
@@ -69,8 +70,9 @@ def test_triton_reads_shape_inputs_and_odd_names(triton):
 
 
 def test_triton_reshapes_an_output_that_is_only_a_batch(triton):
-    outputs = (spec("boxes", None, 5, 4), spec("count", None, dtype="int32"))
-    count = triton(inputs=PICTURES, outputs=outputs, settings={"camera": Camera()}).output[1]
+    found = (spec("boxes", None, 5, 4), spec("scores", None, 5), spec("classes", None, 5, dtype="int32"))
+    outputs = (*found, spec("count", None, dtype="int32"))
+    count = triton(inputs=PICTURES, outputs=outputs, settings={"camera": Camera()}).output[-1]
     assert (count.dims, count.HasField("reshape"), count.reshape.shape) == ([1], True, [])
 
 

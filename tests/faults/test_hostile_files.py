@@ -185,7 +185,7 @@ def test_the_reference_stays_within_the_free_memory(workbench, tmp_path, monkeyp
 
 
 def test_a_model_over_2_gb_is_repaired_and_saved(command, tmp_path):
-    count = 9 << 23  # 288 MiB of floats
+    count = 257 << 18  # 257 MiB of floats: eight of them only just pass 2 GiB, since the test's time goes on copying
     model = with_weights(*(external(f"w{index}", count, offset=index * count * 4) for index in range(8)))
     with (tmp_path / "data.bin").open("wb") as data:
         data.seek(8 * count * 4 - 4)
