@@ -57,6 +57,8 @@ class _Hearing:
             name: _without_padding(value, case.expected[name], padded[name]) if name in padded else value
             for name, value in actual.items()
         }
+        if self._reading and self._standard.by_answers and self._reading.fits(case.expected, actual):
+            actual = self._reading.realign(case.expected, actual, self._standard.ranked)
         found = self._differences({name: case.expected[name] for name in self._peaks}, actual, unwritten)
         where = f"on {some_of(sample.names, 1)}" if sample.names else f"at the {_POINT_WORDS[sample.point]} shape"
         for name, difference in found.items():

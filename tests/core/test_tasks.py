@@ -193,3 +193,17 @@ def test_the_task_can_be_overridden_where_an_output_fits():
     assert recognise(outputs, PORT, Task.VALUES) is None
     with pytest.raises(UsageError, match="No output fits"):
         recognise(outputs, PORT, Task.DETECT)
+
+
+def test_outputs_beside_the_boxes_follow_their_rows():
+    expected = {name: value[:, :2] for name, value in box_table(np.random.default_rng(0)).items() if value.ndim > 1}
+    expected |= {"scores": np.array([[0.9, 0.899]]), "anchors": np.array([[17.0, 940.0]])}
+    swapped = {name: value[:, ::-1] for name, value in expected.items()}
+    limits = limits_for(models.convnet(), Precision.FP16, None, by_answers=True)
+    standard = Standard(limits, frozenset(expected), {}, "the model", recognise(expected, PORT, None), True)
+
+    def status(actual):
+        return judge(Cases([Case(Sample("opt", {}), expected)]), lambda inputs: (actual, ()), standard).status
+
+    assert status(swapped) is Status.VERIFIED
+    assert status(swapped | {"anchors": expected["anchors"]}) is Status.WRONG

@@ -1,7 +1,7 @@
 """Detectors: does each confident box have a partner of the same class, place and score?"""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ CONFIDENT, SUPPRESSING_OVERLAP = 0.25, 0.45
 
 _FAINTEST, _HIGHEST_THRESHOLD = 0.03, 0.5  # of scores: the least worth matching, and the most that models cut at
 MOST_CANDIDATES = 1000
+_SAME_BOX = 0.95  # the overlap above which two rows are one detection
 _EDGE = 0.05  # overlaps this close to the suppressing one may fall on either side
 _SLACK = 0.003  # of the picture, added around each box so that rounding does not ruin a tiny one
 
@@ -175,10 +176,35 @@ class BoxTable(_Boxes):
             is_miscounted = abs(counts[0] - counts[1]) > abs(len(wanted) - len(given))
             yield Tally(max(tally.answers, 1), max(tally.answers, 1)) if is_miscounted else tally
 
+    def realign(self, expected: Tensors, actual: Tensors, ranked: Collection[str]) -> Tensors:
+        """A row with no partner is left to the tally, so long as most have one."""
+        wanted, given = self._tables(expected), self._tables(actual)
+        rows = expected[self._columns[0]].shape[:-1]
+        if wanted.shape != given.shape or not 0 < rows[-1] <= MOST_CANDIDATES:
+            return actual
+        fits = np.stack(
+            [overlaps(a[:, :4], b[:, :4]) * (a[:, 5:] == b[:, 5]) for a, b in zip(wanted, given, strict=True)]
+        )
+        partners, is_paired = fits.argmax(2), fits.max(2) > _SAME_BOX
+        aligned = dict(actual)
+        for name in (name for name in ranked if name not in self.outputs and is_paired.mean() > 0.5):
+            if (
+                name in actual
+                and actual[name].shape == expected[name].shape
+                and actual[name].shape[: len(rows)] == rows
+            ):
+                old, new = (side[name].reshape(*partners.shape, -1) for side in (expected, actual))
+                moved = np.where(is_paired[..., None], np.take_along_axis(new, partners[..., None], 1), old)
+                aligned[name] = moved.reshape(expected[name].shape) if np.isfinite(new).all() else actual[name]
+        return aligned
+
     def candidates(self, outputs: Tensors) -> Iterator[Detections]:
-        first, *others = (outputs[name].astype(np.float32) for name in self._columns)
-        table = np.concatenate([first, *(column[..., None] for column in others)], -1)
-        for rows in table if table.ndim == 3 else [table]:
-            classes = rows[:, 5] if rows.shape[1] > 5 else np.zeros(len(rows))
-            found = best_of(rows[:, :4], rows[:, 4], classes, MOST_CANDIDATES, 0)
+        for rows in self._tables(outputs):
+            found = best_of(rows[:, :4], rows[:, 4], rows[:, 5], MOST_CANDIDATES, 0)
             yield Detections(found.boxes, found.scores, found.classes, found.is_full or len(found) == len(rows) > 20)
+
+    def _tables(self, outputs: Tensors) -> np.ndarray:
+        """[lists, rows, 6]"""
+        first, *others = (outputs[name].astype(np.float32) for name in self._columns)
+        table = np.concatenate([first, *(column[..., None] for column in others), np.zeros_like(first[..., :1])], -1)
+        return (table if table.ndim == 3 else table[None])[..., :6]

@@ -1,7 +1,7 @@
 """What it means for two sets of outputs to give the same answers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,6 +39,10 @@ class Reading(ABC):
 
     def fits(self, expected: Tensors, actual: Tensors) -> bool:
         return all(name in actual and actual[name].shape == expected[name].shape for name in self.outputs)
+
+    def realign(self, expected: Tensors, actual: Tensors, ranked: Collection[str]) -> Tensors:
+        """`actual`, with the other `ranked` outputs in the order of the expected answers."""
+        return actual
 
     @abstractmethod
     def tally(self, expected: Tensors, actual: Tensors, limits: Limits) -> Iterator[Tally]:

@@ -87,7 +87,7 @@ def _masks(outputs: Tensors, port: PicturePort | None) -> Iterator[tuple[Reading
 
 def _classes(outputs: Tensors, port: PicturePort | None) -> Iterator[tuple[Reading, bool]]:
     for name, values in outputs.items():
-        if values.dtype.kind in "iu" and values.ndim == 2 and values.size:
+        if values.dtype.kind in "iu" and values.ndim == 2 and values.size and np.diff(np.sort(values)).all():
             for other, scores in outputs.items():
                 if scores.shape == values.shape and is_unit(scores) and (np.diff(scores) <= 0).all():
                     yield RankedClasses(name, other), bool(port)
