@@ -19,7 +19,7 @@ Open = Callable[[onnx.ModelProto], Runnable]
 _VALUES_DRAWN = 16_384  # from each tensor in each run
 # A bin is the top bits of a float32, so one pass serves any range, with 64 bins to each doubling.
 _DROPPED_BITS = 17
-_BINS = 1 << 31 - _DROPPED_BITS
+_BINS = 0x7F800000 >> _DROPPED_BITS  # up to infinity
 BIN_CENTRES = ((np.arange(_BINS, dtype=np.uint32) << _DROPPED_BITS) + (1 << _DROPPED_BITS - 1)).view(np.float32)
 
 

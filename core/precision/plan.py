@@ -43,7 +43,11 @@ class Plan:
     def flags(self) -> list[str]:
         """For TensorRT 8 to 10."""
         is_quantised = any(node.op_type.endswith("uantizeLinear") for node in all_nodes(self.model.graph.node))
-        return sorted({*_FLAGS[self.precision], *["INT8"] * is_quantised})
+        # The builder refuses a Cast to a type whose flag is off.
+        casts = (node for node in all_nodes(self.model.graph.node) if node.op_type == "Cast")
+        types = {attribute.i for node in casts for attribute in node.attribute if attribute.name == "to"}
+        needed = [_FLAGS[precision][0] for precision, kind in _SHORT_TYPES.items() if kind in types]
+        return sorted({*_FLAGS[self.precision], *needed, *["INT8"] * is_quantised})
 
     def constraints(self) -> dict[str, bool]:
         """For TensorRT 8 to 10: each node's outputs, with whether that node stays in FP32."""

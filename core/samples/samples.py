@@ -12,6 +12,7 @@ import numpy as np
 from core.errors import UsageError
 from core.model.usage import InputUse
 from core.record import file_sha256
+from core.runner.calibration import fitted
 from core.samples.arrays import ArrayFile
 from core.samples.folder import Listing
 from core.samples.pictures import PicturePort, prepare, read_picture
@@ -93,8 +94,8 @@ class Samples:
             inputs = make_inputs(self._uses, ranges, point)
             for name in (name for name in first[0] if inputs[name].ndim):
                 shape = inputs[name].shape
-                rows = [_wrapped(row[name], (len(row[name]), *shape[1:])) for row in first]
-                inputs[name] = _wrapped(np.concatenate(rows), shape).astype(inputs[name].dtype)
+                rows = [fitted(row[name], (len(row[name]), *shape[1:])) for row in first]
+                inputs[name] = fitted(np.concatenate(rows), shape).astype(inputs[name].dtype)
             yield Sample(point, inputs)
 
     def _usable(self) -> Iterator[Item]:
@@ -151,14 +152,7 @@ class Samples:
         for name, value in group[0][1].items():
             if value.ndim and len(value) < self._batch_size(name):
                 shape = (self._batch_size(name), *value.shape[1:])
-                value = _wrapped(np.concatenate([row[name] for _, row in group]), shape)
+                value = fitted(np.concatenate([row[name] for _, row in group]), shape)
             inputs[name] = value
         repeats = self._rows_needed(group[0][1]) - len(group)
         return Sample("opt", inputs, tuple(str(item) for item, _ in group), repeats)
-
-
-def _wrapped(values: np.ndarray, shape: Shape) -> np.ndarray:
-    for axis, size in enumerate(shape):
-        if values.shape[axis] != size:
-            values = values.take(np.arange(size), axis, mode="wrap")
-    return values

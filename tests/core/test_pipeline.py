@@ -134,10 +134,12 @@ def test_a_repair_that_changes_the_answers_is_found_undone_and_reported(tmp_path
 
 
 def test_the_installed_parser_overrules_the_tables(tmp_path, toolchain, monkeypatch):
-    from core import subject
+    from core import preparation
 
-    known = subject.target_of(toolchain)
-    monkeypatch.setattr(subject, "target_of", lambda _: dataclasses.replace(known, operators=known.operators - {"Xor"}))
+    known = preparation.target_of(toolchain)
+    monkeypatch.setattr(
+        preparation, "target_of", lambda _: dataclasses.replace(known, operators=known.operators - {"Xor"})
+    )
     path = models.save(models.single("Xor", ["bool[2]"] * 2, ["bool"]), tmp_path)
     diagnosis = survey.check_model(path, Settings(), quiet).diagnosis
     assert diagnosis.asked_parser and not diagnosis.findings and not diagnosis.blockers
@@ -197,7 +199,8 @@ def test_repairs_are_checked_at_an_opset_newer_than_onnx_runtime(tmp_path):
     assert "matches" in diagnosis.comparison
 
 
-def test_a_model_that_draws_random_numbers_is_not_called_wrong(tmp_path, verdicts):
+def test_a_model_that_draws_random_numbers_is_not_called_wrong(tmp_path, monkeypatch):
+    monkeypatch.setattr(Toolchain, "cannot_run", "")
     verdict = convert(models.single("RandomUniformLike", ["float[2,3]"]), tmp_path).record.verdict
     assert verdict.status is Status.NOT_RUN and "random" in verdict.reason
 

@@ -31,8 +31,8 @@ class Masks(Reading):
                 clear, ties = wanted != given, np.zeros(0)
             else:
                 clear, ties = changed_choices(self._logits(expected, row), given, limits)
-            area = max(np.count_nonzero(wanted | given), round(wanted.size * _LEAST_AREA))
-            yield Tally(int(area), int(clear.sum()), int(ties.sum()))
+            area = max(int(np.count_nonzero(wanted | given)), round(wanted.size * _LEAST_AREA))
+            yield Tally(area, int(clear.sum()), int(ties.sum()))
 
     def describe(self, total: Tally) -> str:
         return f"the masks overlap by {1 - (total.changed + total.ties) / total.answers:.2%}"
