@@ -1,7 +1,7 @@
 """Times the window, beside its peers, in one run: python -m benchmarks.window [MODEL...]
 
-Each figure is the median of three fresh processes, and each stall the worst of them. A stall is the longest gap
-between the ticks of a 1 ms timer. Set QT_QPA_PLATFORM=xcb to use a real display.
+Each figure is the median of three fresh processes (15 for a launch), and each stall the worst of them. A stall is the
+longest gap between the ticks of a 1 ms timer. Set QT_QPA_PLATFORM=xcb to use a real display.
 """
 
 import itertools
@@ -145,6 +145,13 @@ def _thrice(*arguments: object) -> list[Any]:
     return [json.loads(subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout) for _ in range(3)]
 
 
+def _launch(script: str) -> float:
+    time.sleep(0.3)  # for the children of the one before to end
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, stderr=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
+
+
 def _measure(*arguments: object) -> list[Any]:
     return _thrice("-m", "benchmarks.window", "--session", *arguments)
 
@@ -156,10 +163,11 @@ def _print_rows(subject: str, runs: list[dict[str, Any]]) -> None:
 
 
 def report(models: list[Path], folder: Path) -> None:
-    from benchmarks.speed import chain, seconds
+    from benchmarks.speed import chain
 
-    bare, ours = (seconds([sys.executable, "-c", script]) for script in (_BARE_WINDOW, _OUR_WINDOW))
-    print(f"Window shown in {ours:.2f} s; a bare PySide6 window in {bare:.2f} s ({ours / bare:.1f}x as long).")
+    launches = [[_launch(script) for script in (_BARE_WINDOW, _OUR_WINDOW)] for _ in range(15)]
+    bare, ours = map(statistics.median, zip(*launches, strict=True))
+    print(f"Window shown in {ours:.3f} s; a bare PySide6 window in {bare:.3f} s ({ours / bare:.2f}x as long).")
     print(f"The idle window holds {statistics.median(run['memory'] for run in _measure('idle')):.0f} MB.\n")
     print("| Subject | Step | Time | Longest stall |\n" + "|---" * 4 + "|")
     for model in [*models, chain(100_000, folder)]:
@@ -171,6 +179,7 @@ def report(models: list[Path], folder: Path) -> None:
             clock = time.strftime("%H:%M:%S", time.gmtime(index // 500))
             file.write(f"[01/02/2027-{clock}] [TRT] [{line.severity.name[0]}] {line.text}\n")
     _print_rows(f"{_LINES:,} lines", _measure("log_file", log))
+    print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 
 if __name__ == "__main__":

@@ -1,14 +1,18 @@
 """What a running job tells whoever is watching."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from typing import TYPE_CHECKING, Union
 
-from core.board.readings import Reading
-from core.model.outline import ModelOutline, TensorTypes
-from core.repair.comparison import RepairsDrawn
-from core.repair.findings import Diagnosis
-from core.shapes.ranges import InputRange
+if TYPE_CHECKING:  # the window comes up sooner without them
+    from core.board.readings import Reading
+    from core.model.outline import ModelOutline, TensorTypes
+    from core.repair.comparison import RepairsDrawn
+    from core.repair.findings import Diagnosis
+    from core.shapes.ranges import InputRange
 
 
 class Stage(str, Enum):
@@ -91,16 +95,7 @@ class Diagnosed:
     diagnosis: Diagnosis
 
 
-Event = (
-    Diagnosed
-    | StageStarted
-    | Progress
-    | LogLine
-    | Note
-    | ShapesChosen
-    | Outlined
-    | TensorTypes
-    | RepairsDrawn
-    | Reading
-)
+Event = Union[
+    Diagnosed, StageStarted, Progress, LogLine, Note, ShapesChosen, Outlined, "TensorTypes", "RepairsDrawn", "Reading"
+]
 Emit = Callable[[Event], None]

@@ -1,40 +1,40 @@
 """The main job: load, choose shapes, repair, build, verify, profile, save."""
 
-import datetime
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
-from core.board.advice import fit_warnings, timing_warnings
-from core.choice import Choice, choose
 from core.engine.client import RunnerClient
-from core.engine.failures import BuilderFailure
-from core.events import Diagnosed, Emit, Event, Note, ShapesChosen, Stage, StageStarted
-from core.failing_part import locate_failure
-from core.model.interface import input_specs, output_specs
-from core.preparation import prepare
-from core.record import FORMAT, EngineRecord, file_sha256, record_path, to_json
+from core.events import Diagnosed, Emit, ShapesChosen, Stage, StageStarted
+from core.record import EngineRecord, ModelIdentity, record_path, to_json
 from core.results import Conversion
-from core.reuse import EarlierResults
+from core.reuse import EarlierResults, recognise, remember
 from core.saving import check_engine_destination, default_engine_path, save_together
 from core.settings import Settings, check_settings
-from core.subject import Subject, open_with_runner
-from core.trials import Trial, Trials
 from core.verify.verdict import Status
 
 
 def convert(model: Path, settings: Settings, emit: Emit) -> Conversion:
     """Raises a Failure if there is no engine to judge. A wrong engine is a result, but is not saved."""
-    with open_with_runner(model, settings, emit) as (subject, runner):
-        destination = (settings.output or default_engine_path(model, host=settings.host)).absolute()
-        check_engine_destination(destination, subject.files)
-        check_settings(settings, runner.toolchain)
-        earlier = EarlierResults(subject.identity, settings, runner.toolchain)
+    check_settings(settings)
+    with contextlib.closing(RunnerClient(settings, emit)) as runner:
+        if not settings.rebuild and (known := recognise(model)):
+            destination, earlier = _look_up(*known, runner, settings)
+            if found := earlier.find():
+                return _reuse(*found, destination, emit)
+        return _read_and_convert(model, runner, settings, emit)
+
+
+def _read_and_convert(model: Path, runner: RunnerClient, settings: Settings, emit: Emit) -> Conversion:
+    from core.converter import Converter  # importing these takes longer than giving back an earlier result
+    from core.subject import open_subject
+
+    with open_subject(model, emit, settings) as subject:
+        destination, earlier = _look_up(subject.identity, subject.files, runner, settings)
+        remember(subject.identity, subject.extents)
         if found := earlier.find():
-            emit(ShapesChosen(found[1].ranges))
-            emit(Diagnosed(found[1].repairs))
-            _save(*found, destination, emit)
-            return Conversion(destination, found[1], is_reused=True)
-        engine, record = _Conversion(subject, runner, settings, emit).run(destination)
+            return _reuse(*found, destination, emit)
+        engine, record = Converter(subject, runner, settings, emit).run(destination)
         if record.verdict.status is Status.WRONG:
             return Conversion(None, record)
         _save(engine, record, destination, emit)
@@ -42,88 +42,23 @@ def convert(model: Path, settings: Settings, emit: Emit) -> Conversion:
         return Conversion(destination, record)
 
 
+def _look_up(
+    model: ModelIdentity, files: Sequence[Path], runner: RunnerClient, settings: Settings
+) -> tuple[Path, EarlierResults]:
+    """Where the engine goes, and what was made before. `files` is the model's own file, then those of its weights."""
+    destination = (settings.output or default_engine_path(files[0], host=settings.host)).absolute()
+    check_engine_destination(destination, files)
+    check_settings(settings, runner.toolchain)
+    return destination, EarlierResults(model, settings, runner.toolchain)
+
+
+def _reuse(engine: bytes, record: EngineRecord, destination: Path, emit: Emit) -> Conversion:
+    emit(ShapesChosen(record.ranges))
+    emit(Diagnosed(record.repairs))
+    _save(engine, record, destination, emit)
+    return Conversion(destination, record, is_reused=True)
+
+
 def _save(engine: Path | bytes, record: EngineRecord, destination: Path, emit: Emit) -> None:
     emit(StageStarted(Stage.SAVE))
     save_together({destination: engine, record_path(destination): to_json(record).encode()})
-
-
-class _Conversion:
-    def __init__(self, subject: Subject, runner: RunnerClient, settings: Settings, emit: Emit) -> None:
-        self._runner = runner
-        self._settings = settings
-        self._forward = emit
-        self._notes: list[Note] = []
-        self._prepared = prepare(subject, settings, runner, emit)
-        self._trials = Trials(self._prepared, runner, settings, self._emit)
-
-    def run(self, destination: Path) -> tuple[Path, EngineRecord]:
-        prepared, toolchain = self._prepared, self._runner.toolchain
-        prepared.repaired.refuse_if_blocked()
-        size = sum(file.stat().st_size for file in prepared.subject.workbench.folder.glob("*.bin"))
-        for note in (*prepared.exam.notes(), *fit_warnings(toolchain, self._settings, size)):
-            self._emit(note)
-        try:
-            choice = choose(self._trials, self._settings, toolchain, self._emit)
-        except BuilderFailure as failure:
-            raise locate_failure(
-                failure, prepared, self._runner, self._settings, destination, self._forward
-            ) from failure
-        for note in self._surprises(choice.trial):
-            self._emit(note)
-        if choice.trial.verdict.status is Status.VERIFIED:
-            choice.trial.build.offer_for_refits()
-        return choice.trial.build.path, self._record(choice)
-
-    def _emit(self, event: Event) -> None:
-        if isinstance(event, Note):
-            self._notes.append(event)
-        self._forward(event)
-
-    def _surprises(self, trial: Trial) -> Iterator[Note]:
-        graph, build, toolchain = self._prepared.repaired.model.graph, trial.build, self._runner.toolchain
-        if build.is_refitted:
-            yield Note("An earlier engine for the same graph was refitted with these weights, and verified again.")
-        if trial.first_failure and trial.verdict.status is Status.VERIFIED:
-            yield Note(f"The first {build.plan.precision.label} engine did not pass. {trial.first_failure}")
-        yield from build.plan.notes()
-        yield from self._prepared.subject.watch.notes()
-        built = {spec.name: spec for spec in (*build.inputs, *build.outputs)}
-        for spec in (*input_specs(graph), *output_specs(graph)):
-            if spec.name in built and built[spec.name].dtype != spec.dtype:
-                yield Note(
-                    f"{spec.name} is {built[spec.name].dtype} in the engine, but {spec.dtype} in the model.", True
-                )
-        yield from timing_warnings(toolchain.board) if trial.timings else ()
-        if toolchain.is_rtx:
-            yield Note("This engine loads only in TensorRT-RTX, not in TensorRT or on a Jetson.", important=True)
-
-    def _record(self, choice: Choice) -> EngineRecord:
-        build, toolchain = choice.trial.build, self._runner.toolchain
-        subject, repaired, exam = self._prepared.subject, self._prepared.repaired, self._prepared.exam
-        return EngineRecord(
-            format=FORMAT,
-            created=datetime.datetime.now(datetime.timezone.utc).isoformat(timespec="seconds"),
-            model=subject.identity,
-            engine_sha256=file_sha256(build.path),
-            engine_bytes=build.path.stat().st_size,
-            settings=self._settings,
-            precision=build.plan.precision,
-            ranges=repaired.ranges,
-            inputs=build.inputs,
-            outputs=build.outputs,
-            workspace_bytes=build.workspace_bytes,
-            build_seconds=round(self._trials.build_seconds, 2),
-            tensorrt=toolchain.name,
-            gpu=toolchain.gpu,
-            power_mode=toolchain.board.power_mode,
-            repairs=repaired.diagnosis,
-            notes=tuple(self._notes),
-            verdict=choice.trial.verdict,
-            timings=choice.trial.timings,
-            task=exam.task,
-            recipe=exam.recipe,
-            metadata=tuple((entry.key, entry.value) for entry in subject.model.metadata_props),
-            kept_float=build.plan.keep_float,
-            left_out_of_int8=build.plan.left_out,
-            candidates=choice.candidates,
-        )

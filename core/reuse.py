@@ -1,15 +1,47 @@
 """Gives back an earlier result when nothing that it depends on has changed."""
 
+import contextlib
 import dataclasses
+import hashlib
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from core.cache import ENGINES, FACTS, key_of
 from core.engine.identity import toolchain_key
 from core.engine.toolchain import Toolchain
-from core.record import EngineRecord, ModelIdentity, record_from, to_json
+from core.errors import Refused
+from core.model.extent import Extent
+from core.record import EngineRecord, ModelIdentity, file_sha256, record_from, to_json
 from core.samples.folder import list_samples
 from core.settings import Settings
 from core.verify.verdict import Status
+
+
+def remember(model: ModelIdentity, extents: Sequence[Extent]) -> None:
+    """Notes where the model keeps its weights, so that it can be recognised without being parsed."""
+    places = [(str(item.path.absolute()), item.offset, item.length) for item in extents]
+    with contextlib.suppress(OSError):
+        FACTS.write(_file_key(model.path), json.dumps([model.sha256, places]).encode())
+
+
+def recognise(path: Path) -> tuple[ModelIdentity, tuple[Path, ...]] | None:
+    """A model that was read before, and its files. All is hashed again; the date only says if that is worth it."""
+    with contextlib.suppress(OSError, Refused):
+        if text := FACTS.read(_file_key(path)):
+            sha256, places = json.loads(text)
+            extents = [Extent(Path(file), offset, length) for file, offset, length in places]
+            files = (path, *dict.fromkeys(item.path for item in extents))
+            if all(file.is_file() for file in files) and file_sha256(path) == sha256:
+                weights = hashlib.sha256()
+                for item in extents:
+                    weights.update(item.read())
+                return ModelIdentity(path.absolute(), sha256, weights.hexdigest() if extents else None), files
+    return None
+
+
+def _file_key(path: Path) -> str:
+    return key_of("model", str(path.absolute()), str(path.stat().st_mtime_ns))
 
 
 class EarlierResults:

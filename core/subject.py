@@ -13,10 +13,11 @@ from core.camera.options import CameraSetup
 from core.engine.client import RunnerClient
 from core.events import Emit, Stage, StageStarted
 from core.model.cut import cut_model
+from core.model.external import extent_of, is_external
 from core.model.interface import output_specs
 from core.model.load import ModelFile, load_model
 from core.model.usage import InputUse, baked_batches, input_uses
-from core.model.walk import node_label
+from core.model.walk import all_tensors, node_label
 from core.model.workbench import Workbench
 from core.record import ModelIdentity
 from core.repair.stand_ins import stand_ins
@@ -43,6 +44,8 @@ class Subject:
         original: Original | None,
     ) -> None:
         self.workbench = workbench
+        external = filter(is_external, all_tensors(source.proto)) if source.weight_files else ()
+        self.extents = [extent_of(tensor, source.path.parent) for tensor in external]
         self.whole_model, weights_sha256 = workbench.adopt(source)
         self.model = cut_model(self.whole_model, settings.cut_inputs, settings.cut_outputs)
         self.identity = ModelIdentity(source.path.absolute(), source.sha256, weights_sha256)

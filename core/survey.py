@@ -11,7 +11,6 @@ from core.model.interface import input_specs
 from core.model.load import load_model
 from core.model.outline import ModelOutline
 from core.precision.plan import Plan
-from core.precision.planner import Planner
 from core.preparation import Prepared, prepare
 from core.repair.drawings import draw_repairs
 from core.results import Fix, Survey
@@ -77,4 +76,6 @@ def _plan(prepared: Prepared, precision: Precision, emit: Emit) -> Plan:
     if target.before("10" if precision is Precision.BF16 else "8.0"):
         next_step = "Give trtexec --fp16 instead." if precision is Precision.FP16 else "Choose another precision."
         raise UsageError(f"{target.name} cannot read {precision.label} from a graph.", next_step)
+    from core.precision.planner import Planner  # which no other task here needs
+
     return Planner(prepared, emit).unconfirmed_plan(precision)

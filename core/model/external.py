@@ -2,12 +2,12 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import onnx
 
 from core.errors import Refused
+from core.model.extent import Extent
 from core.model.sizes import stored_bytes
 from core.model.sniff import is_lfs_pointer
 from core.model.walk import all_tensors
@@ -15,24 +15,6 @@ from core.units import format_bytes
 
 _MOST_REUSE = 4  # tied weights share their bytes, and each use is copied
 _FREE_REUSE_BYTES = 1 << 30
-
-
-@dataclass(frozen=True)
-class Extent:
-    path: Path
-    offset: int
-    length: int
-
-    def read(self) -> bytes:
-        try:
-            with self.path.open("rb") as file:
-                file.seek(self.offset)
-                data = file.read(self.length)
-        except FileNotFoundError:
-            data = b""
-        if len(data) < self.length:
-            raise Refused(f"{self.path.name} was changed or removed while it was being read.", "Try again.")
-        return data
 
 
 def is_external(tensor: onnx.TensorProto) -> bool:

@@ -1,7 +1,7 @@
 """Refuses a small file that would take endless time or memory, before anything tries to unfold it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import onnx
 import onnx.inliner
@@ -54,7 +54,9 @@ class _Unfolding:
             raise too_deep()
         total = 0
         for node in nodes:
-            total += 1 + sum(self.measure(inner.node, depth + 1, calls) for inner in subgraphs(node))
+            total += 1
+            for inner in subgraphs(node):
+                total += self.measure(inner.node, depth + 1, calls)
             if self._functions and (key := (node.domain, node.op_type, node.overload)) in self._functions:
                 if key in calls or len(calls) >= MAX_CALL_DEPTH:
                     how = "calls itself" if key in calls else f"is over the limit of {MAX_CALL_DEPTH} calls deep"
@@ -93,9 +95,8 @@ def _without_weights(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def _check_sizes(graph: onnx.GraphProto, model: onnx.ModelProto) -> None:
     graphs = list(all_graphs(graph))
-    types: Mapping[str, onnx.TypeProto.Tensor] = {
-        value.name: value.type.tensor_type for inner in graphs for value in inner.value_info
-    }
+    types = {value.name: value.type.SerializeToString() for inner in graphs for value in inner.value_info}
+    sizes = {kind: _dims_and_width(kind) for kind in set(types.values())}  # a model has few different types
     given = {port.name for port in model.graph.input} - {tensor.name for tensor in model.graph.initializer}
     constants = {"", *(tensor.name for inner in graphs for tensor in inner.initializer)}
     constants |= {port.name for port in graph.input} - given
@@ -103,21 +104,27 @@ def _check_sizes(graph: onnx.GraphProto, model: onnx.ModelProto) -> None:
     budget, computed = MAX_COMPUTED_BYTES + _WEIGHT_COPIES * 4 * stored, 0.0
     for node in all_nodes(graph.node):
         is_constant = node.op_type in ("Shape", "Size") or (
-            constants.issuperset(node.input) and not any(subgraphs(node))
+            constants.issuperset(node.input[:]) and not any(subgraphs(node))
         )
         if is_constant:
             constants.update(node.output)
-        for name in filter(types.__contains__, node.output):
-            dims = [max(dim.dim_value, 1) for dim in types[name].shape.dim]  # an open size counts as 1
+        for name in filter(types.__contains__, node.output[:]):
+            dims, width = sizes[types[name]]
             count, limit = math.prod(dims), MAX_VALUES
             if is_constant:
                 limit = max(MAX_COMPUTED_LIST if len(dims) == 1 else MAX_COMPUTED_VALUES, stored)
-                computed += count * element_bytes(types[name].elem_type)
+                computed += count * width
             if count > limit:
                 kind = "constant" if is_constant else "tensor"
                 raise _too_large(node, f"a {kind} of {format_dims(dims)}, over the limit of {limit:,} values")
             if computed > budget:
                 raise _too_large(node, f"one constant too many: together they pass {format_bytes(budget)}, the limit")
+
+
+def _dims_and_width(kind: bytes) -> tuple[list[int], float]:
+    """An open size counts as 1."""
+    tensor = onnx.TypeProto.FromString(kind).tensor_type
+    return [max(dim.dim_value, 1) for dim in tensor.shape.dim], element_bytes(tensor.elem_type)
 
 
 def _too_large(node: onnx.NodeProto, what: str) -> Refused:

@@ -13,6 +13,7 @@ from core.model.external import check_external_weights
 from core.model.limits import check_limits, too_deep
 from core.model.sniff import explain_unreadable, refuse_known_non_model
 from core.model.structure import check_connections, check_weights
+from core.model.wire import parse_model
 from core.units import format_bytes
 
 _MAX_FILE_BYTES = 2**31 - 1  # protobuf's limit
@@ -27,6 +28,7 @@ class ModelFile:
     sha256: str
     weight_files: tuple[Path, ...]
     watch: FileWatch = field(default_factory=FileWatch)
+    apart: dict[int, memoryview] = field(default_factory=dict)  # the values of large initializers, by their index
 
 
 def load_model(path: Path) -> ModelFile:
@@ -34,17 +36,17 @@ def load_model(path: Path) -> ModelFile:
     watch.add([path])
     data = _read(path)
     try:
-        proto = onnx.ModelProto.FromString(data)
+        proto, apart = parse_model(data)
     except DecodeError as error:
         raise too_deep() if "depth" in str(error).lower() else explain_unreadable(path, data) from error
     if not proto.HasField("graph") or (not proto.opset_import and proto.ir_version >= 3):
         raise explain_unreadable(path, data)
     check_connections(proto.graph)
-    check_weights(proto)
+    check_weights(proto, apart)
     weight_files = check_external_weights(proto, path)
     watch.add(weight_files)
     check_limits(proto)
-    return ModelFile(path, proto, hashlib.sha256(data).hexdigest(), weight_files, watch)
+    return ModelFile(path, proto, hashlib.sha256(data).hexdigest(), weight_files, watch, apart)
 
 
 def _read(path: Path) -> bytes:

@@ -15,7 +15,8 @@ GUARD_NAME = "enginesmith-endless-loop"
 
 
 def check_loops(graph: onnx.GraphProto) -> None:
-    _check_trips(graph, _constants(graph), 1)
+    if any(node.op_type == "Loop" for node in all_nodes(graph.node)):
+        _check_trips(graph, _constants(graph), 1)
 
 
 def guard_loops(model: onnx.ModelProto) -> None:

@@ -8,6 +8,8 @@ import onnx
 
 from core.model.interface import dtype_name
 
+LARGE_BYTES = 1 << 16  # from here on, a tensor is kept out of its graph
+
 
 @functools.cache
 def element_bytes(element_type: int) -> float:

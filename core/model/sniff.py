@@ -79,15 +79,15 @@ def _declared_size(data: bytes) -> int | None:
     """Where the top-level protobuf fields say that the file ends."""
     position = 0
     while position < len(data):
-        tag, position = _varint(data, position)
+        tag, position = varint(data, position)
         if tag & 7 not in (0, 2) or not 0 < tag >> 3 < 32:
             return None
-        value, position = _varint(data, position)
+        value, position = varint(data, position)
         position += value if tag & 7 == 2 else 0
     return position
 
 
-def _varint(data: bytes, position: int) -> tuple[int, int]:
+def varint(data: bytes | memoryview, position: int) -> tuple[int, int]:
     value = 0
     for count, byte in enumerate(data[position : position + 10]):
         value |= (byte & 0x7F) << 7 * count

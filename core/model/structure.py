@@ -1,8 +1,9 @@
 """Checks that every tensor that a graph reads is produced somewhere, and that every weight is what it claims."""
 
+import itertools
 import math
 from collections import ChainMap, Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import onnx
 
@@ -35,9 +36,14 @@ def check_connections(graph: onnx.GraphProto) -> None:
         raise Refused(lines[0], _EXPORT_AGAIN, lines[1:], [node for _, _, node in dangling if node])
 
 
-def check_weights(model: onnx.ModelProto) -> None:
-    for tensor in all_tensors(model):
-        if len(tensor.dims) > _MAX_RANK or min(tensor.dims, default=0) < 0 or not _is_filled(tensor):
+def check_weights(model: onnx.ModelProto, apart: Container[int]) -> None:
+    """The initializers whose values are `apart` are known to have them all."""
+    for index, tensor in enumerate(all_tensors(model)):
+        if (
+            len(tensor.dims) > _MAX_RANK
+            or min(tensor.dims, default=0) < 0
+            or not (index in apart or _is_filled(tensor))
+        ):
             shape = format_dims(tuple(tensor.dims[:_MAX_RANK]))
             raise Refused(f"The weights '{tensor.name}' do not hold the {shape} values that they claim.", _EXPORT_AGAIN)
     defaults = [attribute for function in model.functions for attribute in function.attribute_proto]
@@ -64,26 +70,26 @@ def _is_filled(tensor: onnx.TensorProto) -> bool:
 
 
 def _sparse_tensors(model: onnx.ModelProto, defaults: list[onnx.AttributeProto]) -> Iterator[onnx.SparseTensorProto]:
-    nodes = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    nodes = itertools.chain(model.graph.node, *(function.node for function in model.functions))
     yield from model.graph.sparse_initializer
-    for attribute in (*defaults, *(attribute for node in all_nodes(nodes) for attribute in node.attribute)):
+    for attribute in (*defaults, *(attribute for node in all_nodes(nodes) for attribute in node.attribute[:])):
         if attribute.HasField("sparse_tensor"):
             yield attribute.sparse_tensor
-        yield from attribute.sparse_tensors
-        for graph in (attribute.g, *attribute.graphs):
-            yield from graph.sparse_initializer
+        yield from attribute.sparse_tensors[:]
+        for graph in (attribute.g, *attribute.graphs[:]):
+            yield from graph.sparse_initializer[:]
 
 
 def _dangling(graph: onnx.GraphProto, outer: ChainMap[str, None]) -> Iterator[tuple[str, str, str]]:
     names = ["", *(item.name for item in (*graph.input, *graph.initializer))]
     names += [sparse.values.name for sparse in graph.sparse_initializer]
-    names += [name for node in graph.node for name in node.output]
+    names += [name for node in graph.node for name in node.output[:]]
     if not all(isinstance(name, str) for name in names):  # protobuf gives bytes for what is not UTF-8
         raise Refused("The model has a tensor whose name is not valid text.", _EXPORT_AGAIN)
     own = dict.fromkeys(names)
     known = outer.new_child(own)
     for node in graph.node:
-        for name in node.input:
+        for name in node.input[:]:
             if name not in own and name not in known:
                 yield f"The {node.op_type} node '{node_label(node)}'", name, node_label(node)
         for inner in subgraphs(node):

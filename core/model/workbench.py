@@ -14,12 +14,12 @@ import onnx
 from core.model.external import extent_of, is_external
 from core.model.inference import copy_of
 from core.model.load import ModelFile
+from core.model.sizes import LARGE_BYTES
 from core.model.walk import all_tensors
 
 _WEIGHTS = "weights.bin"
 _ALIGNMENT = 64
 _INLINE_UP_TO = 2_000_000_000
-_LARGE_BYTES = 1 << 16
 # Old parsers misread other types from an external file.
 _SHELVED_TYPES = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16, onnx.TensorProto.INT8)
 
@@ -31,15 +31,17 @@ class Workbench:
         self._inline_bytes = 0
 
     def adopt(self, source: ModelFile) -> tuple[onnx.ModelProto, str | None]:
-        """The model with its weights here, and a hash of those that came from other files. Uses up `source.proto`."""
+        """The model with its weights here, and a hash of those that came from other files. Uses up `source`."""
         digest, has_external = hashlib.sha256(), False
-        for tensor in all_tensors(source.proto):
-            if is_external(tensor):
+        for index, tensor in enumerate(all_tensors(source.proto)):
+            if index in source.apart:
+                self._place(tensor, source.apart.pop(index))
+            elif is_external(tensor):
                 data = extent_of(tensor, source.path.parent).read()
                 digest.update(data)
                 has_external = True
                 self._place(tensor, data)
-            elif len(data := tensor.raw_data) >= _LARGE_BYTES:
+            elif len(data := tensor.raw_data) >= LARGE_BYTES:
                 self._place(tensor, data)
         # Protobuf keeps the memory of cleared fields until the whole message goes.
         light = onnx.ModelProto.FromString(source.proto.SerializeToString())
@@ -47,7 +49,7 @@ class Workbench:
 
     def tensor(self, name: str, values: np.ndarray) -> onnx.TensorProto:
         tensor = onnx.numpy_helper.from_array(values, name)
-        if values.nbytes >= _LARGE_BYTES:
+        if values.nbytes >= LARGE_BYTES:
             self._place(tensor, tensor.raw_data)
         return tensor
 
@@ -78,22 +80,22 @@ class Workbench:
             _store_in(scratch, weights.name, tensor, extent.read())
         return {weights: scratch, path: copy.SerializeToString()}
 
-    def _place(self, tensor: onnx.TensorProto, data: bytes) -> None:
+    def _place(self, tensor: onnx.TensorProto, data: bytes | memoryview) -> None:
         has_room = self._inline_bytes + len(data) < _INLINE_UP_TO // 4
-        if len(data) < _LARGE_BYTES or (tensor.data_type not in _SHELVED_TYPES and has_room):
+        if len(data) < LARGE_BYTES or (tensor.data_type not in _SHELVED_TYPES and has_room):
             self._inline_bytes += len(data)
             _store_inline(tensor, data)
         else:
             _store_in(self.folder / _WEIGHTS, _WEIGHTS, tensor, data)
 
 
-def _store_inline(tensor: onnx.TensorProto, data: bytes) -> None:
+def _store_inline(tensor: onnx.TensorProto, data: bytes | memoryview) -> None:
     del tensor.external_data[:]
     tensor.ClearField("data_location")
-    tensor.raw_data = data
+    tensor.raw_data = bytes(data)
 
 
-def _store_in(path: Path, location: str, tensor: onnx.TensorProto, data: bytes) -> None:
+def _store_in(path: Path, location: str, tensor: onnx.TensorProto, data: bytes | memoryview) -> None:
     with path.open("ab") as file:
         file.write(bytes(-file.tell() % _ALIGNMENT))
         offset = file.tell()

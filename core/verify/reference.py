@@ -18,6 +18,7 @@ from core.shapes.plan import Trial
 from core.shapes.ranges import InputRange
 from core.units import some_of
 from core.verify.cases import Case, Cases, StoredCases
+from core.verify.dry_run import DryRun
 from core.verify.evaluator import EvaluationFailed, Evaluator
 from core.verify.inputs import Sample, Tensors, make_inputs, make_samples
 from core.verify.rounding import nudged, rounds_activations
@@ -61,6 +62,7 @@ class Reference:
         self._computing = threading.RLock()
         self._cases: dict[tuple[InputRange, ...], Cases] = {}
         self._answers: dict[object, Tensors] = {}
+        self._dry_run: DryRun | None = None
         self.problem = ""
         self.source = original.name if original else "the original model"
         self.is_outside_runtime = original is not None
@@ -69,6 +71,7 @@ class Reference:
             return
         try:
             self._original = original.runnable if original else evaluator.open(model)
+            self._dry_run = None if original else DryRun(model)
         except EvaluationFailed as error:
             self._original = self._substitute(stand_ins)
             if self._original is None:
@@ -171,7 +174,9 @@ class Reference:
         if self.problem or self._original is None:
             return ""
         try:
-            self._answer(self._original, make_inputs(self._uses, ranges))
+            inputs = make_inputs(self._uses, ranges)
+            if not (self._answers and self._dry_run and self._dry_run.passes(inputs)):
+                self._answer(self._original, inputs)
         except EvaluationFailed as error:
             if error.at_these_inputs:
                 return str(error)
