@@ -3,16 +3,17 @@
 import contextlib
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, QObject, Qt, Signal
 from PySide6.QtWidgets import QSplitter, QWidget
 
-from core.engine.toolchain import Toolchain
-from core.job import Job
-from core.settings import Settings
+from core.errors import Failure
 from core.stored.layout import Layout, change_layout, read_layout
 from gui.job_slot import JobSlot
+
+if TYPE_CHECKING:
+    from core.engine.toolchain import Toolchain
 
 _LOOKING = "Looking for TensorRT…"
 
@@ -36,6 +37,11 @@ class Context(QObject):
         self.layout, self.layout_problem = read_layout()
         self._probe = JobSlot(self)
         self._saver: threading.Thread | None = None
+
+    @property
+    def lacks_pycuda(self) -> bool:
+        """Whether the device is a board on which it could be built."""
+        return bool(self.toolchain and self.toolchain.host and self.toolchain.pycuda_problem)
 
     def use_device(self, host: str | None) -> None:
         self.host = host
@@ -76,15 +82,18 @@ class Context(QObject):
         return splitter
 
     def _find_toolchain(self, task: str, activity: str) -> None:
+        from core.job import Job  # after the window's first paint
+        from core.settings import Settings
+
         self.toolchain, self.device_activity, self.device_problem = None, activity, ""
         self._probe.start(Job(task, Settings(host=self.host)), self._on_probe_end)
         self.device_changed.emit()
 
     def _on_probe_end(self, outcome: Any) -> None:
-        if isinstance(outcome, Toolchain):
-            self.toolchain = outcome
-        else:
+        if isinstance(outcome, Failure):
             self.device_problem = str(outcome)
+        else:
+            self.toolchain = outcome
         self.device_changed.emit()
 
 

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QFrame
 
 from core import desktop
 from core.errors import Failure
-from core.job import Job
 from gui.job_slot import JobSlot
 from gui.widgets import button, furnish, label, row
 
@@ -25,6 +24,8 @@ class DesktopOffer(QFrame):
         self.setContentsMargins(8, 0, 0, 0)
 
     def _add(self) -> None:
+        from core.job import Job  # which the first paint need not wait for
+
         self.setEnabled(False)
         self._jobs.start(Job("core.desktop:install"), self._on_end)
 

@@ -1,14 +1,18 @@
 """Where engines are built and run: this machine, or a board over SSH."""
 
+from typing import TYPE_CHECKING
+
 from PySide6.QtWidgets import QComboBox, QInputDialog, QMessageBox, QWidget
 
-from core.batch.outcomes import device_name
-from core.engine.toolchain import Toolchain
+from core.batch.devices import device_name
 from core.errors import UsageError
 from core.remote.hosts import check_host, known_hosts
 from core.stored.layout import Layout
 from gui.context import Context
 from gui.widgets import Line, button, furnish, label, row, set_role, tooltip
+
+if TYPE_CHECKING:
+    from core.engine.toolchain import Toolchain
 
 ANOTHER = "Another board…"
 
@@ -25,7 +29,7 @@ class DevicePicker(QWidget):
         self.box.activated.connect(self._on_choice)
         self.machine = Line(role="muted")
         self.machine.setMaximumWidth(620)
-        self.pycuda_button = button("Build PyCUDA…", self._offer_pycuda, "link")
+        self.pycuda_button = button("Build PyCUDA…", lambda: offer_pycuda(self, context), "link")
         furnish(self, layout := row(self.machine, self.pycuda_button, label("·  Device", "muted"), self.box), margin=0)
         layout.setContentsMargins(0, 2, 10, 0)
         context.device_changed.connect(self._refresh)
@@ -42,14 +46,7 @@ class DevicePicker(QWidget):
         if toolchain:
             self.machine.setToolTip(tooltip(toolchain.machine_summary))
         set_role(self.machine, "bad" if context.device_problem else "muted")
-        self.pycuda_button.setVisible(bool(toolchain and toolchain.host and toolchain.pycuda_problem))
-
-    def _offer_pycuda(self) -> None:
-        from core.remote.pycuda import pycuda_offer
-
-        question = self._context.toolchain and pycuda_offer(self._context.toolchain)
-        if question and QMessageBox.question(self, "Enginesmith", question) == QMessageBox.StandardButton.Yes:
-            self._context.build_pycuda()
+        self.pycuda_button.setVisible(context.lacks_pycuda)
 
     def _on_choice(self) -> None:
         """Choosing the same one again tries a board that was switched off."""
@@ -60,7 +57,15 @@ class DevicePicker(QWidget):
             self._context.use_device(host or None)
 
 
-def _describe(toolchain: Toolchain) -> str:
+def offer_pycuda(parent: QWidget, context: Context) -> None:
+    from core.remote.pycuda import pycuda_offer
+
+    question = context.toolchain and pycuda_offer(context.toolchain)
+    if question and QMessageBox.question(parent, "Enginesmith", question) == QMessageBox.StandardButton.Yes:
+        context.build_pycuda()
+
+
+def _describe(toolchain: "Toolchain") -> str:
     board, gpu = toolchain.board, toolchain.gpu.name if toolchain.gpu else "No NVIDIA GPU"
     return " · ".join(filter(None, (board.model if board.is_jetson else gpu, board.power_mode, toolchain.name)))
 

@@ -1,12 +1,13 @@
 """A place for one job at a time."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, Signal
 
-from core.job import Job
-from gui.worker import Worker
+if TYPE_CHECKING:  # the empty window comes up without them
+    from core.job import Job
+    from gui.worker import Worker
 
 
 class JobSlot(QObject):
@@ -22,8 +23,10 @@ class JobSlot(QObject):
     def is_busy(self) -> bool:
         return self._worker is not None
 
-    def start(self, job: Job, on_end: Callable[[Any], None]) -> None:
+    def start(self, job: "Job", on_end: Callable[[Any], None]) -> None:
         """In place of any job that is running. `on_end` gets its result, or a Failure."""
+        from gui.worker import Worker
+
         self.stop()
         self._on_end = on_end
         self._worker = worker = Worker(job, self)

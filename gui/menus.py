@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gui.window import MainWindow
 
 MODEL_FILTER = "Models (*.onnx *.ONNX *.pb *.h5 *.keras);;All files (*)"
+ENGINE_FILTER = "Engines (*.engine *.plan *.trt);;All files (*)"
 FILE_FILTER = "Models, engines and logs (*.log *.onnx *.ONNX *.pb *.h5 *.keras *.engine *.plan *.trt);;All files (*)"
 
 # Title, keys, and the method to call: the window's, or else the current page's. None is a separator.

@@ -6,13 +6,13 @@ from PySide6.QtCore import QElapsedTimer, QTimer
 from PySide6.QtWidgets import QFrame, QProgressBar
 
 from core.events import Progress, Stage, StageStarted
-from gui.widgets import STRETCH, Line, column, furnish, label, row, set_role
+from gui.widgets import STRETCH, Line, column, furnish, label, row, set_role, stretching
 
 
 class ProgressView(QFrame):
     def __init__(self, stages: Sequence[Stage]) -> None:
         super().__init__()
-        self.activity = label("Starting", "heading")
+        self.activity = Line("Starting", "heading")
         self.elapsed = label(role="muted")
         self.detail = Line(role="muted")
         self.bar = QProgressBar()
@@ -20,10 +20,14 @@ class ProgressView(QFrame):
         self.bar.setRange(0, 0)
         self._steps = {stage: label(f"○ {stage.value.capitalize()}", "muted") for stage in stages}
         self._visited: set[Stage] = set()
-        steps = row(*self._steps.values(), STRETCH, spacing=22)
-        furnish(
-            self, column(row(self.activity, STRETCH, self.elapsed), self.bar, self.detail, steps), "banner-neutral", 12
-        )
+        self._engines: list[str] = []
+        self.earlier = Line(role="muted")
+        self.earlier.hide()
+        if Stage.PRECISION in self._steps:  # few builds need it
+            self._steps[Stage.PRECISION].hide()
+        steps = row(*self._steps.values(), STRETCH, spacing=18)
+        heading = stretching(self.activity, self.elapsed)
+        furnish(self, column(heading, self.bar, self.detail, steps, self.earlier), "banner-neutral", 12)
         self._clock = QElapsedTimer()
         self._clock.start()
         ticker = QTimer(self)
@@ -32,17 +36,25 @@ class ProgressView(QFrame):
         self._tick()
 
     def start_stage(self, event: StageStarted) -> None:
+        """The stages from Precision to Profile come round again for each engine that is tried."""
         self.activity.setText(str(event))
         self.detail.setText(
             "This can take several minutes. Later builds reuse its timings." if event.stage is Stage.BUILD else ""
         )
         self.bar.setRange(0, 0)
+        self.bar.reset()
+        if event.stage in (Stage.PRECISION, Stage.BUILD):
+            self.earlier.setText(f"Engine {len(self._engines) + 1}. Tried so far: {' · '.join(self._engines)}")
+            self.earlier.setVisible(bool(self._engines))
+        if event.stage is Stage.BUILD:
+            self._engines.append(event.detail)
         self._visited.add(event.stage)
         order = list(Stage).index
         for stage, step in self._steps.items():
             mark, role = "○", "muted"
             if stage is event.stage:
                 mark, role = "●", "active"
+                step.show()
             elif order(stage) < order(event.stage):
                 mark, role = ("✓", "good") if stage in self._visited else ("–", "muted")
             step.setText(f"{mark} {stage.value.capitalize()}")

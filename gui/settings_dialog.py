@@ -41,7 +41,7 @@ class SettingsDialog(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.settings = self._base = settings
         self._outline, self._model, self._toolchain = outline, outline.path, toolchain
-        self.general, self.samples = GeneralForm(outline, planned), SamplesForm(self._model)
+        self.general, self.samples = GeneralForm(outline, planned, toolchain), SamplesForm(self._model)
         self.camera, self.advanced = CameraForm(), AdvancedForm(self._model, toolchain)
         self._forms: dict[str, Form] = {
             "General": self.general,
@@ -129,6 +129,7 @@ class SettingsDialog(QDialog):
         self.problem.setText(str(as_failure(problems[0])) if problems else "")
         if not problems:
             self.settings = settings
+            self.samples.preview.follow(settings)
         for widget in (self.ok_button, self.save_button, self.copy_button):
             widget.setEnabled(not problems)
         self._name_preset()

@@ -3,8 +3,8 @@
 import html
 from collections.abc import Callable, Mapping, Sequence
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -78,6 +78,44 @@ class Line(QLabel):
         QPainter(self).drawText(area, self.alignment(), text)
 
 
+class Picture(QWidget):
+    """At most `height` high, and smaller where there is no room."""
+
+    def __init__(self, jpeg: bytes, height: int, description: str) -> None:
+        super().__init__()
+        self.pixmap = QPixmap()
+        self.pixmap.loadFromData(jpeg)
+        self.setAccessibleName(description)
+        self.setToolTip(tooltip(description))
+        self.setFixedHeight(height)
+
+    def sizeHint(self) -> QSize:
+        return QSize(max(self.height() * self.pixmap.width() // max(self.pixmap.height(), 1), 1), self.height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        painter = QPainter(self)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        size = self.pixmap.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        painter.drawPixmap(QRect(0, 0, size.width(), size.height()), self.pixmap)
+
+
+class Holder(QWidget):
+    """Its content is replaced whole. It takes no room while it has none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._column = column()
+        furnish(self, self._column, margin=0)
+        self.hide()
+
+    def present(self, *parts: Part) -> None:
+        if old := self._column.takeAt(0):
+            old.widget().hide()
+            old.widget().deleteLater()
+        self._column.addWidget(frame(column(*parts, spacing=4), margin=0))
+        self.setVisible(bool(parts))
+
+
 def button(text: str, on_click: Callable[[], object], role: str = "") -> QPushButton:
     widget = QPushButton(text)
     widget.setProperty("role", role)
@@ -105,6 +143,13 @@ def choice(options: Mapping[str, object], current: object) -> QComboBox:
 
 def row(*parts: Part, spacing: int = 8) -> QBoxLayout:
     return _fill(QHBoxLayout(), parts, spacing)
+
+
+def stretching(*parts: Part) -> QBoxLayout:
+    """A row whose first part takes the spare width."""
+    layout = row(*parts)
+    layout.setStretch(0, 1)
+    return layout
 
 
 def column(*parts: Part, spacing: int = 8) -> QBoxLayout:

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from PySide6.QtCore import QMimeData, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDragLeaveEvent, QDropEvent, QPaintEvent
 from PySide6.QtWidgets import QApplication, QFileDialog, QMainWindow, QMessageBox, QStackedWidget, QTabWidget
 
 from core.folders import copy_of_example
-from core.settings import Settings
 from core.stored.layout import Layout
 from gui.context import Context, from_text, to_text
 from gui.device_picker import DevicePicker
@@ -22,12 +21,14 @@ from gui.theme import app_icon, apply_theme
 from gui.widgets import column, frame, tooltip
 
 if TYPE_CHECKING:  # pages are imported when first needed, so that the window appears at once
+    from core.settings import Settings
     from gui.opener import Opener
     from gui.pages.queue_page import QueuePage
     from gui.workspace import Workspace
 
 _MESSAGE_MS = 8000
 _MOST_TABS = 24
+_UNPAINTED_MS = 500  # a window that starts minimised is not painted
 
 Kind = TypeVar("Kind", bound=Page)
 
@@ -67,7 +68,7 @@ class MainWindow(QMainWindow):
         self._first_probe = QTimer(self)
         self._first_probe.setSingleShot(True)
         self._first_probe.timeout.connect(lambda: context.use_device(None))
-        self._first_probe.start()  # once the window is up
+        self._first_probe.start(_UNPAINTED_MS)
 
     @property
     def page(self) -> Page | None:
@@ -94,7 +95,7 @@ class MainWindow(QMainWindow):
         """Whatever was dropped, chosen or handed over: models, engines, other kinds of file, or folders."""
         self.opener.open(paths)
 
-    def open_model(self, path: Path, settings: Settings | None = None) -> None:
+    def open_model(self, path: Path, settings: "Settings | None" = None) -> None:
         from gui.workspace import Workspace
 
         workspace = self.show_page(Workspace(self.context, path), load=False)
@@ -161,6 +162,10 @@ class MainWindow(QMainWindow):
 
     def announce(self, text: str) -> None:
         self.statusBar().showMessage(text, _MESSAGE_MS)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._first_probe.isActive():
+            self._first_probe.start(0)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if _dropped_files(event.mimeData()):

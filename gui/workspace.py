@@ -16,18 +16,21 @@ from core.model.outline import ModelOutline, TensorTypes
 from core.repair.comparison import RepairsDrawn
 from core.repair.findings import Diagnosis
 from core.repair.targets import all_targets, find_target, target_of
-from core.results import Conversion, Fix, Survey
+from core.results import Conversion, Fix, SamplesPreview, Survey
 from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange
 from core.tensorflow.environment import TensorFlowMissing
 from gui import report_views
 from gui.context import Context
+from gui.device_picker import offer_pycuda
 from gui.export_dialog import ExportDialog
 from gui.findings_view import findings_section
 from gui.model_pane import ModelPane
 from gui.pages.job_page import JobPage
+from gui.result_view import result_sections
+from gui.samples_view import samples_section
 from gui.settings_dialog import SettingsDialog
-from gui.widgets import STRETCH, Line, Part, button, choice, row
+from gui.widgets import STRETCH, Part, button, choice, row
 
 _SURVEY_STAGES = (Stage.LOAD, Stage.SHAPES, Stage.REPAIR)
 
@@ -41,6 +44,7 @@ class Workspace(JobPage):
         self.outline: ModelOutline | None = None
         self._ranges: tuple[InputRange, ...] = ()
         self._diagnosis: Diagnosis | None = None
+        self._samples: SamplesPreview | None = None
         self._was_build = False
 
         self.model_pane = ModelPane()
@@ -76,12 +80,14 @@ class Workspace(JobPage):
             self.survey()
 
     def survey(self) -> None:
+        self._samples = None
         self._start(Job("core.survey:survey_model", self.path, self.settings), _SURVEY_STAGES)
 
-    def build(self) -> None:
+    def build(self, afresh: bool = False) -> None:
         if self.build_button.isEnabled():
             self.log_pane.clear()
-            self._start(BuildJob(self.path, self.settings), tuple(Stage))
+            settings = dataclasses.replace(self.settings, rebuild=True) if afresh else self.settings
+            self._start(BuildJob(self.path, settings), tuple(Stage))
 
     def save_repaired(self, destination: Path) -> None:
         settings = dataclasses.replace(self.settings, precision=Precision.AUTO)
@@ -157,12 +163,15 @@ class Workspace(JobPage):
             self.survey()
         elif isinstance(outcome, Survey):
             cannot_run = self.context.toolchain.cannot_run if self.context.toolchain else ""
-            samples = [Line(f"Samples: {self.settings.samples}", "muted")] if self.settings.samples else []
-            self.panel.present(report_views.ready_banner(self.settings, outcome, cannot_run), *samples, *self._plan())
+            offer = self.context.lacks_pycuda
+            remedy = [button("Build PyCUDA…", lambda: offer_pycuda(self, self.context), "small")] if offer else []
+            self._samples = outcome.samples
+            self.panel.present(report_views.ready_banner(self.settings, outcome, cannot_run, *remedy), *self._plan())
         elif isinstance(outcome, Fix):
             self.panel.present(report_views.fix_banner(outcome), *self._plan())
         elif isinstance(outcome, Conversion):
-            self.panel.present(*report_views.result_sections(outcome), *([] if outcome.engine else self._repairs()))
+            sections = result_sections(outcome, self.model_pane.reveal, lambda: self.build(afresh=True))
+            self.panel.present(*sections, *([] if outcome.engine else self._repairs()))
         elif isinstance(outcome, TensorFlowMissing):
             install = Job("core.tensorflow.environment:install")
             self.panel.present(report_views.install_banner(outcome, lambda: self._start(install, (Stage.LOAD,))))
@@ -220,7 +229,17 @@ class Workspace(JobPage):
             self._adopt(self.path, self.settings)
 
     def _plan(self) -> list[Part]:
-        return [*report_views.shapes_section(self._ranges, self._edit_shapes), *self._repairs()]
+        parts = report_views.shapes_section(self._ranges, self._edit_shapes)
+        if self.outline and (self.settings.samples or not (self._diagnosis and self._diagnosis.blockers)):
+            parts.append(samples_section(self.settings, self._samples, self._edit_samples, self._remove_samples))
+        return [*parts, *self._repairs()]
+
+    def _edit_samples(self) -> None:
+        if dialog := self.edit_settings():
+            dialog.tabs.setCurrentWidget(dialog.samples)
+
+    def _remove_samples(self) -> None:
+        self.change_settings(samples=None)
 
     def _reset_settings(self) -> None:
         self.apply_settings(Settings())

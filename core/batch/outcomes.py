@@ -32,7 +32,3 @@ def brief_of(outcome: Outcome) -> Brief:
     facts = [record.precision.label, *([format_ms(record.timings.median_ms)] if record.timings else [])]
     detail = " · ".join([*facts, outcome.engine.name]) if outcome.engine else record.verdict.reason
     return Brief(*VERDICT_WORDS[record.verdict.status], detail)
-
-
-def device_name(host: str | None) -> str:
-    return host or "This machine"

@@ -25,9 +25,10 @@ from gui.export_dialog import ExportDialog
 from gui.menus import MODEL_FILTER
 from gui.pages.job_page import JobPage
 from gui.pages.page import Panel
+from gui.profile_view import ProfileView, headline_tiles
+from gui.report_views import MOST_ROWS
+from gui.result_view import accuracy_sections, built_at, result_sections
 from gui.widgets import STRETCH, Line, Part, banner, button, grid, label, paragraph, row, section, warning
-
-_MOST_ROWS = 100
 
 
 class EnginePage(JobPage):
@@ -78,19 +79,17 @@ class EnginePage(JobPage):
             self.summary = outcome
             self.subtitle.setText(f"{format_bytes(outcome.size_bytes)} · built by {outcome.built_by}")
             self.facts.present(*_facts(outcome))
-            recorded = report_views.result_sections(Conversion(self.path, outcome.record)) if outcome.record else []
+            recorded = result_sections(Conversion(self.path, outcome.record)) if outcome.record else []
             heading = [label("What its record says", "section")] * bool(recorded)
             self.panel.present(self._loading_banner(outcome), *heading, *recorded)
         elif isinstance(outcome, Verdict):
             state, tone = VERDICT_WORDS[outcome.status]
-            outputs = [report_views._outputs_section(outcome)] if outcome.outputs else []
-            self.panel.present(banner(tone, state, paragraph(outcome.reason)), *outputs)
+            self.panel.present(banner(tone, state, paragraph(outcome.reason)), *accuracy_sections(outcome))
         elif isinstance(outcome, Profile):
-            where = " · ".join(filter(None, (outcome.gpu, outcome.tensorrt, outcome.power_mode)))
             self.panel.present(
-                banner("neutral", "Timed just now", Line(where, "muted")),
-                row(*(report_views._tile(*tile) for tile in outcome.timings.headline())),
-                report_views._layers_section(outcome.timings),
+                label("Timed just now", "heading"),
+                headline_tiles(outcome.timings),
+                ProfileView(outcome, self.path, None),
                 *report_views.shapes_section(outcome.ranges, None),
             )
         elif isinstance(outcome, Failure):
@@ -155,7 +154,7 @@ def _facts(summary: EngineSummary) -> list[Part]:
         facts |= {
             "GPU": record.gpu.name if record.gpu else "none",
             "Precision": record.precision.label,
-            "Built": record.created.replace("T", " ").replace("+00:00", " UTC"),
+            "Built": built_at(record),
             "Model": str(record.model.path),
             "Plugins": ", ".join(map(str, record.settings.plugins)),
         }
@@ -174,9 +173,9 @@ def _facts(summary: EngineSummary) -> list[Part]:
 
 
 def _tensors(title: str, specs: Sequence[TensorSpec]) -> Part:
-    return section(title, grid([[Line(spec.name), Line(spec.type_text, "muted")] for spec in specs[:_MOST_ROWS]]))
+    return section(title, grid([[Line(spec.name), Line(spec.type_text, "muted")] for spec in specs[:MOST_ROWS]]))
 
 
 def _table(facts: dict[str, str]) -> Part:
     rows = [[Line(key[:40], "muted"), Line(text[:500])] for key, text in facts.items() if text]
-    return grid(rows[:_MOST_ROWS])
+    return grid(rows[:MOST_ROWS])

@@ -6,8 +6,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QMessageBox
 
+from core.batch.devices import device_name
 from core.batch.jobs import LocalJob
-from core.batch.outcomes import Outcome, device_name
+from core.batch.outcomes import Outcome
 from core.batch.queue import distinct_names
 from core.errors import Failure, as_failure
 from core.results import Conversion
@@ -21,6 +22,7 @@ from gui.job_slot import JobSlot
 from gui.pages.job_page import JobPage
 from gui.pages.page import Page
 from gui.pages.table import BuildTable
+from gui.result_view import result_sections
 from gui.widgets import Part, button, column, frame, paragraph, search_box, warning
 
 
@@ -144,7 +146,7 @@ class ResultPage(JobPage):
 def sections_of(outcome: Outcome) -> list[Part]:
     if isinstance(outcome, Failure):
         return [report_views.failure_banner(outcome, "No engine was built", None)]
-    return report_views.result_sections(outcome)
+    return result_sections(outcome)
 
 
 def _when(entry: Entry) -> str:

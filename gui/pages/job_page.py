@@ -8,8 +8,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from core.batch.jobs import log_line_of
+from core.board.readings import Reading
 from core.events import Event, Progress, Stage, StageStarted
 from core.job import Job
+from gui.board_view import BoardView
 from gui.context import Context
 from gui.job_slot import JobSlot
 from gui.log_pane import LogPane
@@ -25,6 +27,7 @@ class JobPage(Page):
         super().__init__(context, title, path)
         self.outcome: Any = None
         self.progress: ProgressView | None = None
+        self.board: BoardView | None = None
         self.panel, self.log_pane = Panel(), LogPane()
         self.log_pane.announced.connect(context.announced)
         self.cancel_button = button("Cancel", self.cancel)
@@ -43,7 +46,9 @@ class JobPage(Page):
     def start(self, job: Job, stages: Sequence[Stage], *below: Part) -> None:
         self.outcome = None
         self.progress = ProgressView(stages)
-        self.panel.present(self.progress, *below)
+        self.board = BoardView(self.context.toolchain)
+        self.board.hide()
+        self.panel.present(self.progress, self.board, *below)
         self.jobs.start(job, self._on_end)
         self.update_buttons()
 
@@ -58,6 +63,9 @@ class JobPage(Page):
             self.progress.start_stage(event)
         elif self.progress and isinstance(event, Progress):
             self.progress.advance(event)
+        elif self.board and isinstance(event, Reading):
+            self.board.add(event)
+            self.board.show()
 
     def show_outcome(self) -> None:
         raise NotImplementedError
@@ -67,7 +75,7 @@ class JobPage(Page):
         self.cancel_button.setEnabled(self.is_busy)
 
     def _on_end(self, outcome: Any) -> None:
-        self.outcome, self.progress = outcome, None
+        self.outcome, self.progress, self.board = outcome, None, None
         self._log(outcome)
         self.show_outcome()
         self.update_buttons()

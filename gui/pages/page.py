@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gui.context import Context
+from gui.job_slot import stop_jobs_of
 from gui.widgets import STRETCH, Line, Part, column, frame, furnish, row
 
 
@@ -49,6 +50,7 @@ class Panel(QScrollArea):
 
     def present(self, *parts: Part) -> None:
         if old := self.takeWidget():
+            stop_jobs_of(old)
             old.setParent(self)  # its own button may be what asked for this change
             old.hide()
             old.deleteLater()

@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QApplication, QMenu, QPushButton
 
-from core.batch.outcomes import device_name
+from core.batch.devices import device_name
 from core.batch.queue import Queue, Run, distinct_names
 from core.command_line import convert_command, option_words
 from core.errors import Failure, UsageError

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QScrollArea, QWidget
 
 from core.camera.options import Camera, parse_camera
@@ -16,6 +17,7 @@ from core.model.outline import ModelOutline
 from core.saving import default_engine_path, engine_paths
 from core.settings import OPTIMIZATION_LEVELS, Precision, Settings, Task, parse_budget
 from core.shapes.ranges import InputRange
+from gui.samples_view import TASKS, LivePreview
 from gui.settings.fields import Form, PathField, form, hinted, on_any_edit, select, text_field
 from gui.settings.recipe_editor import RecipeEditor
 from gui.shape_editor import ShapeEditor
@@ -26,26 +28,24 @@ _PRECISIONS = {
     Precision.FP32: "Closest to the model, and slowest.",
     Precision.FP16: "Faster. Not saved if it gives wrong answers.",
     Precision.BF16: "FP32's range with fewer digits. Needs TensorRT 10.",
-    Precision.INT8: "Usually fastest. Needs a folder of samples.",
-    Precision.BEST: "Builds each, and keeps the fastest that is accurate enough.",
-}
-_TASKS = {
-    Task.CLASSIFY: "Classification",
-    Task.DETECT: "Detection",
-    Task.SEGMENT: "Segmentation",
-    Task.EMBED: "Embedding",
-    Task.VALUES: "Plain values",
+    Precision.INT8: "Usually fastest. Needs a folder of samples, on the Samples tab.",
+    Precision.BEST: "Keeps the fastest that is accurate enough. INT8 needs samples.",
 }
 _LEVEL_HINTS = {0: "fastest build", 3: "TensorRT's default", 5: "longest search"}
 _MARGIN = 14
 
 
 class GeneralForm(Form):
-    def __init__(self, outline: ModelOutline, planned: Sequence[InputRange]) -> None:
+    def __init__(self, outline: ModelOutline, planned: Sequence[InputRange], toolchain: Toolchain | None) -> None:
         super().__init__()
         self._model = outline.path
         self.precision = choice({item.label: item.value for item in Precision}, None)
         self._hint = Line(role="muted")
+        if toolchain and toolchain.cannot_use_bf16:
+            item = cast(QStandardItemModel, self.precision.model()).item(self.precision.findData(Precision.BF16.value))
+            item.setEnabled(False)
+            item.setText("BF16 (not on this device)")
+            item.setToolTip(toolchain.cannot_use_bf16)
         self.quick = QCheckBox("Quick: a shorter build, for a slightly slower engine")
         self.output = text_field()
         rows = {
@@ -90,18 +90,19 @@ class SamplesForm(Form):
     def __init__(self, model: Path) -> None:
         super().__init__()
         self.samples = PathField(model, "folder", "Samples", "A folder of pictures, .npy or .npz files")
-        tasks = {_TASKS.get(task, task.value): task.value for task in Task}
+        tasks = {TASKS[task]: task.value for task in Task}
         self.task = choice({"Recognise it": None, **tasks}, None)
         self.budget = text_field("The precision's default")
         self.recipe = RecipeEditor()
         self.recipe.setFixedWidth(420)
-        self.beside_recipe = row(column(self.recipe, STRETCH), STRETCH, spacing=18)  # has room for a preview
+        self.preview = LivePreview(model)
         rows = {
             "Samples": self.samples,
             "Task": hinted(self.task, "Decides how the engine's answers are compared."),
             "Accuracy budget, %": hinted(self.budget, "The share of answers that may change."),
         }
-        pictures = section("How pictures become the model's input", self.beside_recipe)
+        pictures = row(section("How pictures become the model's input", self.recipe, STRETCH), self.preview, spacing=18)
+        pictures.setStretch(1, 1)
         furnish(self, layout := column(form(rows), pictures, spacing=18), margin=_MARGIN)
         layout.setStretch(1, 1)
         self.recipe.changed.connect(self.changed)

@@ -7,10 +7,13 @@ from html.parser import HTMLParser
 
 import pytest
 
+from core.cache import PICTURES, key_of
+from core.engine.timings import Histogram
 from core.errors import Failure, UsageError
 from core.export.kinds import KINDS
-from core.record import read_record, record_path
-from core.settings import Task
+from core.record import Candidate, read_record, record_path
+from core.settings import Precision, Task
+from core.verify.verdict import Status
 from tests.engines import PLAN, recorded_engine, spec
 
 CLASSIFIER = {"task": Task.CLASSIFY, "inputs": (spec("images", 1, 3, 8, 8),), "outputs": (spec("scores", 1, 3),)}
@@ -93,4 +96,23 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(tmp_path, export):
     assert "script" not in page.tags
     assert all(source.startswith("data:") for source in page.sources)
     for expected in (name, "Verified", stored.timings.headline()[0][1], stored.repairs.summary, stored.model.sha256):
+        assert expected in page.text
+
+
+def test_the_report_holds_the_worst_sample_the_candidates_and_the_histogram(tmp_path, export):
+    stored = read_record(recorded_engine(tmp_path))
+    PICTURES.write(key := key_of("worst"), b"JPEG")
+    engine = recorded_engine(
+        tmp_path,
+        verdict=dataclasses.replace(stored.verdict, agreement="It agrees.", worst_sample="<i>cat.png", picture=key),
+        timings=dataclasses.replace(stored.timings, histogram=Histogram(1.25, 2.5, (8, 0, 2))),
+        candidates=(
+            Candidate(stored.precision, Status.VERIFIED, median_ms=1.5),
+            Candidate(Precision.INT8, Status.NOT_RUN, "It did not build."),
+        ),
+    )
+    (file,) = export(engine, "html").files
+    page = Page(file)
+    assert page.sources == ["data:image/jpeg;base64,SlBFRw=="] and "height: 25.0%" in file.read_text()
+    for expected in ("It agrees.", "<i>cat.png", "kept", "1.50 ms", "It did not build.", "1.25 ms"):
         assert expected in page.text

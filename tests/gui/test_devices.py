@@ -1,7 +1,9 @@
 """The window with real SSH servers on loopback."""
 
+import dataclasses
+
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QInputDialog, QMessageBox
 
 from core.record import read_record
 from gui.device_picker import ANOTHER
@@ -49,3 +51,23 @@ def test_what_is_not_a_host_is_refused(user, monkeypatch):
     box.activated.emit(box.currentIndex())
     assert "not an SSH host" in user.window.statusBar().currentMessage()
     assert (user.window.context.host, box.currentText()) == (None, "This machine")
+
+
+def test_pycuda_is_offered_for_a_board_and_built_only_after_a_yes(add, qtbot, tmp_path, monkeypatch):  # noqa: F811
+    add("nano")
+    user = Driver(qtbot)
+    context, asked = user.window.context, []
+    context.use_device("nano")
+    user.wait_until(lambda: context.toolchain is not None)
+    user.open(models.save(models.convnet(), tmp_path))
+    context.toolchain = lacking = dataclasses.replace(context.toolchain, pycuda_problem="No module named 'pycuda'")
+    context.device_changed.emit()
+    answers = iter([QMessageBox.No, QMessageBox.Yes])
+    monkeypatch.setattr(QMessageBox, "question", lambda _, __, text: asked.append(text) or next(answers))
+    user.click(user.window.device_picker.pycuda_button)
+    assert context.toolchain is lacking and "nano needs PyCUDA" in asked[0]
+    user.wait_until(user.button("Build PyCUDA…").isVisible)
+    user.click(user.button("Build PyCUDA…"))
+    assert "Building PyCUDA on nano" in user.window.device_picker.machine.text()
+    user.wait_until(lambda: context.toolchain is not None)
+    assert context.toolchain.host == "nano" and not user.window.device_picker.pycuda_button.isVisible()

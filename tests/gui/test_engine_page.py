@@ -70,7 +70,7 @@ def test_a_verdict_and_a_profile_from_a_real_gpu_are_shown(user, tmp_path):
     (tmp_path / "net.engine").write_bytes(OLD_PLAN)
     user.open(tmp_path / "net.engine")
     profile = Profile(RECORD.tensorrt, "Orin", "15W", RECORD.ranges, RECORD.timings)
-    for outcome, text in ((RECORD.verdict, RECORD.verdict.outputs[0].detail), (profile, RECORD.timings.layers[0].name)):
+    for outcome, text in ((RECORD.verdict, RECORD.verdict.outputs[0].detail), (profile, "Orin · TensorRT")):
         user.page.outcome = outcome
         user.page.show_outcome()
         assert text in user.panel_text()
