@@ -32,7 +32,8 @@ class DropArea(QFrame):
             "muted",
         )
         hint = label(
-            "Takes ONNX, TensorFlow and Keras files, a folder of them, or an engine. Your own files are never changed.",
+            "Takes ONNX, TensorFlow and Keras files, a folder of them, an engine, or a TensorRT log to explain.\n"
+            "Your own files are never changed.",
             "muted",
         )
         for widget in (icon, title, promise, hint):

@@ -35,7 +35,8 @@ class ExportDialog(QDialog):
         fields = form({"Export as": self.kind, "Into the folder": self.folder, "Class names": self.labels})
         buttons = row(STRETCH, button("Close", self.reject), self.export_button)
         furnish(self, column(fields, self.panel, buttons, spacing=12), margin=18)
-        self.resize(680, 380)
+        self.panel.hide()
+        self.resize(680, 0)
         self.kind.currentIndexChanged.connect(self._name_folder)
         self.finished.connect(self.jobs.stop)
         self._name_folder()
@@ -46,6 +47,8 @@ class ExportDialog(QDialog):
         self.outcome = None
         self.export_button.setEnabled(False)
         self.panel.present(paragraph("Exporting…", "muted"))
+        self.panel.show()
+        self.resize(self.width(), max(self.height(), 380))
         self.jobs.start(job, lambda outcome: self._show(outcome, folder))
 
     def _name_folder(self) -> None:

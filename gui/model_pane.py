@@ -141,6 +141,7 @@ class ModelPane(QFrame):
             for item in self.model.root.children:
                 is_short = item.text in ("Inputs", "Outputs") and len(item.children) <= _OPEN_UP_TO
                 self.tree.setExpanded(self.model.index_of(item), is_short or item.text == "Nodes")
+        self.tree.scrollToTop()
         self._show_current()
 
     def _subject(self, index: QModelIndex) -> Subject:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -68,6 +68,8 @@ def samples_section(
 class LivePreview(QWidget):
     """Follows the settings while it is visible."""
 
+    proposed = Signal(object)  # the recipe that is used while none is chosen
+
     def __init__(self, model: Path) -> None:
         super().__init__()
         self.preview: SamplesPreview | None = None
@@ -116,6 +118,8 @@ class LivePreview(QWidget):
             return
         preview, self._memo = outcome
         self.preview = preview
+        if preview.recipe and not self._wanted.recipe:
+            self.proposed.emit(preview.recipe)
         pictures = [row(_thumbnails(preview, 300, 96), STRETCH)] if preview.pictures else []
         self._body.present(*pictures, *_facts(preview, self._wanted), paragraph(preview.summary, "muted"))
 

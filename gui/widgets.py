@@ -112,7 +112,8 @@ class Holder(QWidget):
         if old := self._column.takeAt(0):
             old.widget().hide()
             old.widget().deleteLater()
-        self._column.addWidget(frame(column(*parts, spacing=4), margin=0))
+        self._column.addWidget(content := frame(column(*parts, spacing=4), margin=0))
+        content.show()
         self.setVisible(bool(parts))
 
 

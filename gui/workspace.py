@@ -80,7 +80,6 @@ class Workspace(JobPage):
             self.survey()
 
     def survey(self) -> None:
-        self._samples = None
         self._start(Job("core.survey:survey_model", self.path, self.settings), _SURVEY_STAGES)
 
     def build(self, afresh: bool = False) -> None:
@@ -159,13 +158,14 @@ class Workspace(JobPage):
 
     def show_outcome(self) -> None:
         outcome = self.outcome
+        if not self._was_build and not isinstance(outcome, Fix):
+            self._samples = outcome.samples if isinstance(outcome, Survey) else None
         if outcome is None:  # TensorFlow has been installed
             self.survey()
         elif isinstance(outcome, Survey):
             cannot_run = self.context.toolchain.cannot_run if self.context.toolchain else ""
             offer = self.context.lacks_pycuda
             remedy = [button("Build PyCUDA…", lambda: offer_pycuda(self, self.context), "small")] if offer else []
-            self._samples = outcome.samples
             self.panel.present(report_views.ready_banner(self.settings, outcome, cannot_run, *remedy), *self._plan())
         elif isinstance(outcome, Fix):
             self.panel.present(report_views.fix_banner(outcome), *self._plan())
@@ -201,7 +201,9 @@ class Workspace(JobPage):
             self.build_button.setFocus()
 
     def _start(self, job: Job, stages: Sequence[Stage]) -> None:
-        self._diagnosis, self._was_build = None, isinstance(job, BuildJob)
+        self._was_build = isinstance(job, BuildJob)
+        if not self._was_build:  # a build that is cancelled early leaves the findings as they were
+            self._diagnosis = None
         self.log_pane.offer_steps(self.settings)
         self.model_pane.cut_bar.show_cut(self.settings.cut_inputs, self.settings.cut_outputs)
         self.start(job, stages, *report_views.shapes_section(self._ranges if self._was_build else (), None))
@@ -210,7 +212,7 @@ class Workspace(JobPage):
         """A build that is running goes on with those that it started with."""
         settings = dataclasses.replace(settings, host=self.context.host)
         if model == self.path and settings != self.settings:
-            self.settings = settings
+            self.settings, self._samples = settings, None
             if not self.is_building:
                 self.survey()
 

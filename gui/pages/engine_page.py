@@ -45,6 +45,7 @@ class EnginePage(JobPage):
         self._buttons = [self.export_button, self.rebuild_button, self.verify_button, self.profile_button]
         parts = {self.facts.on_card(): 390, self.panel_over_log(): 860}
         self.lay_out([*self._buttons, self.cancel_button], context.splitter("model", Qt.Orientation.Horizontal, parts))
+        self.log_pane.hide()  # until something is run
         self.update_buttons()
         context.device_changed.connect(self._follow_device)
 
@@ -123,6 +124,7 @@ class EnginePage(JobPage):
         plugins = record.settings.plugins if record else ()
         if not plugins or self._may_load(plugins):
             settings = Settings(host=self.context.host, plugins=plugins)
+            self.log_pane.show()
             self.start(MachineJob(settings.host, f"core.engine_tasks:{task}", self.path, *arguments, settings), [stage])
 
     def _may_load(self, plugins: Sequence[Path]) -> bool:

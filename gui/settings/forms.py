@@ -105,6 +105,7 @@ class SamplesForm(Form):
         pictures.setStretch(1, 1)
         furnish(self, layout := column(form(rows), pictures, spacing=18), margin=_MARGIN)
         layout.setStretch(1, 1)
+        self.preview.proposed.connect(self.recipe.propose)
         self.recipe.changed.connect(self.changed)
         for signal in (self.samples.field.textChanged, self.task.currentIndexChanged, self.budget.textChanged):
             signal.connect(self.changed)

@@ -63,6 +63,13 @@ class RecipeEditor(QWidget):
             self._show_fields(recipe or Recipe())
         self._settle(recipe, _preset_of(recipe) if recipe else None)
 
+    def propose(self, recipe: Recipe) -> None:
+        """What Custom starts from, while the choice is left to Enginesmith."""
+        if self.preset.currentData() is None:
+            with QSignalBlocker(self):
+                self._show_fields(recipe)
+                self._settle(None, None)
+
     def _show_fields(self, recipe: Recipe) -> None:
         select(self.fit, recipe.fit.value)
         select(self.order, "bgr" if recipe.bgr else "rgb")

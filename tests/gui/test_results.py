@@ -71,7 +71,9 @@ def test_samples_are_previewed_and_follow_the_recipe(opened, tmp_path):
         return next(filter(Picture.isVisible, live.findChildren(Picture))).pixmap.toImage().pixelColor(8, 0)
 
     user.wait_until(lambda: live.preview is not None)
-    assert corner().red() > 200
+    assert corner().red() > 200 and dialog.settings.recipe is None
+    dialog.samples.recipe.preset.setCurrentText("Custom")
+    assert dialog.settings.recipe == live.preview.recipe
     dialog.samples.recipe.preset.setCurrentText("YOLO")
     user.wait_until(lambda: live.preview.recipe.fit is Fit.LETTERBOX)
     assert corner().red() < 170
@@ -98,6 +100,13 @@ def test_a_reused_engine_says_so_and_can_be_rebuilt(opened):
     opened.page.on_event(Reading(0, 1 << 30, 4 << 30, celsius=41.4))
     assert opened.page.board.isVisible() and opened.page.board.temperature.text == "41 °C"
     assert not opened.wait_for_job().is_reused and not opened.page.settings.rebuild
+
+
+def test_a_build_that_is_cancelled_at_once_keeps_the_findings(opened):
+    opened.page.build()
+    opened.page.cancel()
+    opened.wait_for_job()
+    assert "Cancelled" in opened.panel_text() and "None are needed" in opened.panel_text()
 
 
 def test_the_worst_sample_and_the_precisions_are_shown(opened):
