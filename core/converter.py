@@ -57,7 +57,7 @@ class Converter:
             yield Note("An earlier engine for the same graph was refitted with these weights, and verified again.")
         if trial.first_failure and trial.verdict.status is Status.VERIFIED:
             yield Note(f"The first {build.plan.precision.label} engine did not pass. {trial.first_failure}")
-        yield from build.plan.notes()
+        yield from build.plan.notes(self._prepared.repaired.as_written)
         yield from self._prepared.subject.watch.notes()
         built = {spec.name: spec for spec in (*build.inputs, *build.outputs)}
         for spec in (*input_specs(graph), *output_specs(graph)):
@@ -95,7 +95,7 @@ class Converter:
             task=exam.task,
             recipe=exam.recipe,
             metadata=tuple((entry.key, entry.value) for entry in subject.model.metadata_props),
-            kept_float=build.plan.keep_float,
-            left_out_of_int8=build.plan.left_out,
+            kept_float=repaired.as_written(build.plan.keep_float),
+            left_out_of_int8=repaired.as_written(build.plan.left_out),
             candidates=choice.candidates,
         )

@@ -59,7 +59,7 @@ def fix_model(path: Path, destination: Path, settings: Settings, emit: Emit) -> 
         for file in files:
             check_destination(file, subject.files)
         save_together(files)
-        notes = (*prepared.exam.notes() * (plan.precision is not Precision.FP32), *plan.notes())
+        notes = (*prepared.exam.notes() * (plan.precision is not Precision.FP32), *plan.notes(repaired.as_written))
     command = trtexec_command(destination, input_specs(model.graph), repaired.ranges, repaired.target, plan.flags())
     return Fix(destination.absolute(), repaired.ranges, repaired.diagnosis, command, notes)
 

@@ -158,6 +158,22 @@ def overflowing():
     )
 
 
+def partly_half():
+    """Its first product is past FP16's range, and its last step is meant to be FP16."""
+    return make_model(
+        """net (float[4,16] x) => (float[4,16] y) {
+            large = MatMul(x, up)
+            positive = Relu(large)
+            small = MatMul(positive, down)
+            short = Cast <to = 10> (small)
+            cut = Relu(short)
+            y = Cast <to = 1> (cut)
+        }""",
+        up=np.float32(np.random.default_rng(0).normal(0, 50_000, (16, 16))),
+        down=np.float32(np.random.default_rng(1).normal(0, 1e-5, (16, 16))),
+    )
+
+
 def pictures(folder, count=12):
     folder.mkdir(parents=True, exist_ok=True)
     random = np.random.default_rng(3)

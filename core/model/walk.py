@@ -78,3 +78,8 @@ def constants_of(graph: onnx.GraphProto, nested: bool = True) -> dict[str, onnx.
 
 def int_attribute(node: onnx.NodeProto, name: str, default: int) -> int:
     return next((attribute.i for attribute in node.attribute if attribute.name == name), default)
+
+
+def cast_types(model: onnx.ModelProto) -> set[int]:
+    """The element types that it casts to."""
+    return {int_attribute(node, "to", 0) for node in all_nodes(model.graph.node) if node.op_type == "Cast"}

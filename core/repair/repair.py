@@ -1,7 +1,7 @@
 """Repairs a model for a target, and checks that it still gives the same answers."""
 
 import dataclasses
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import onnx
@@ -31,6 +31,10 @@ class Repaired:
     target: Target
     diagnosis: Diagnosis
     origins: Mapping[str, str] = dataclasses.field(default_factory=dict)  # new nodes, to those they were made from
+
+    def as_written(self, labels: Iterable[str]) -> tuple[str, ...]:
+        """The user's nodes that these stand for."""
+        return tuple(dict.fromkeys(self.origins.get(label, label) for label in labels))
 
     def refuse_if_blocked(self) -> None:
         blockers = self.diagnosis.blockers

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import onnx
 
+from core.model.walk import cast_types
 from core.samples.recipe import Recipe
 from core.settings import Precision
 from core.verify.compare import BF16_LIMITS, FP16_LIMITS, FP32_LIMITS, INT8_LIMITS, QUANTISED_LIMITS, Limits
@@ -28,7 +29,7 @@ class Standard:
 
 def limits_for(model: onnx.ModelProto, precision: Precision, budget: float | None, by_answers: bool) -> Limits:
     graph = model.graph
-    types = {tensor.data_type for tensor in graph.initializer}
+    types = {tensor.data_type for tensor in graph.initializer} | cast_types(model)
     types |= {port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)}
     if rounds_activations(model):
         limits = QUANTISED_LIMITS

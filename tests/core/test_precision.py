@@ -62,6 +62,25 @@ def test_fp16_finds_nodes_that_lose_digits_without_overflowing(fix):
     assert "2 of 32 nodes" in (notes := fix(model, "--precision", "fp16")[1]) and "up" in notes and "down" in notes
 
 
+def test_nodes_that_a_repair_made_are_reported_under_the_users_name(fix):
+    model = models.make_model(
+        """net (float[4,16] x) => (float[4,16] y) {
+            [project] large = MatMul(x, w)
+            [norm] y = LayerNormalization(large, gain)
+        }""",
+        17,
+        w=np.float32(np.random.default_rng(0).normal(0, 400, (16, 16))),
+        gain=(16,),
+    )
+    assert "1 of 2 nodes: norm." in fix(model, "--precision", "fp16", "--target", "8.5")[1]
+
+
+def test_a_cast_to_half_leaves_the_rest_of_an_fp32_engine_in_fp32():
+    plan = Plan(Precision.FP32, models.partly_half())
+    assert plan.flags() == ["FP16"] and set(plan.constraints().values()) == {True}
+    assert not Plan(Precision.FP32, models.overflowing()).constraints()
+
+
 def test_the_same_plan_gives_constraints_and_casts(workbench):
     plan = Plan(Precision.FP16, models.overflowing(), ("square", "mean", "root"))
     typed = onnx.shape_inference.infer_shapes(plan.typed_model(workbench)).graph

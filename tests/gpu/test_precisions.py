@@ -29,6 +29,10 @@ def test_an_overflow_is_rescued_or_avoided(record_of):
     assert record["kept_float"] in ([], ["square", "mean", "root"])
 
 
+def test_a_model_that_casts_to_half_is_right_in_fp32(record_of):
+    assert record_of(models.partly_half(), "--precision", "fp32", "--no-timing", "--rebuild")["precision"] == "fp32"
+
+
 def test_best_compares_three_precisions_on_held_out_pictures(record_of, command, tmp_path):
     samples = models.pictures(tmp_path / "samples", 24)
     record = record_of(models.classifier("1,3,32,32"), "--precision", "best", "--samples", samples)
