@@ -35,7 +35,7 @@ def ready_banner(settings: Settings, survey: Survey, cannot_run: str, *remedy: P
     plan = "Enginesmith will build the engine, check every output against the model, and time it."
     if cannot_run:
         plan = f"The engine can be built here, but not checked or timed. {cannot_run}"
-    facts = Line(f"{settings.precision.label} precision · saved as {survey.destination}", "muted")
+    facts = Line(f"{settings.precision.label} precision · will be saved as {survey.destination}", "muted")
     return banner(
         "neutral", "Ready to build", stretching(paragraph(plan), *remedy), facts, *interface_changes(survey.diagnosis)
     )

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 
 from core.batch.jobs import BuildJob
 from core.command_line import convert_command, trtexec_commands
-from core.errors import MissingRequirement
+from core.errors import Failure, MissingRequirement
 from core.events import Diagnosed, Event, Outlined, ShapesChosen, Stage
 from core.job import Job
 from core.model.outline import ModelOutline, TensorTypes
@@ -158,6 +158,7 @@ class Workspace(JobPage):
 
     def show_outcome(self) -> None:
         outcome = self.outcome
+        self.model_pane.setHidden(not self.outline and isinstance(outcome, Failure))
         if not self._was_build and not isinstance(outcome, Fix):
             self._samples = outcome.samples if isinstance(outcome, Survey) else None
         if outcome is None:  # TensorFlow has been installed
@@ -201,6 +202,7 @@ class Workspace(JobPage):
             self.build_button.setFocus()
 
     def _start(self, job: Job, stages: Sequence[Stage]) -> None:
+        self.model_pane.show()
         self._was_build = isinstance(job, BuildJob)
         if not self._was_build:  # a build that is cancelled early leaves the findings as they were
             self._diagnosis = None

@@ -11,6 +11,7 @@ from core.errors import Cancelled, as_failure
 from core.events import Emit, Event, LogLine, Note, Severity, StageStarted
 from core.job import Job
 from core.logs.closing import closing_line
+from core.logs.messages import TAKE_NOTE
 from core.logs.stamps import stamped
 from core.saving import default_engine_path
 from core.settings import Settings
@@ -80,5 +81,5 @@ def log_line_of(happening: object) -> LogLine | None:
         case StageStarted():
             return LogLine(Severity.INFO, f"{happening}…")
         case Note(text, important):
-            return LogLine(Severity.WARNING if important else Severity.INFO, text)
+            return LogLine(Severity.WARNING, TAKE_NOTE + text) if important else LogLine(Severity.INFO, text)
     return closing_line(happening)

@@ -126,7 +126,8 @@ class Issues:
         severity = self._severity(index, line, message)
         if text.endswith(":") and "In function" in text:
             self._error_at = index + 1
-        if is_probing and severity >= Severity.WARNING and message is not messages.OWN_FAILURE and line.severity:
+        is_ours = message is messages.OWN_FAILURE or text.startswith(messages.TAKE_NOTE)
+        if is_probing and severity >= Severity.WARNING and line.severity and not is_ours:
             return Severity.INFO, self._count(index, text, Severity.INFO, messages.PROBE)
         if severity is Severity.INFO and not (message and message.kind is Kind.SUSPECT):
             return severity, None

@@ -38,6 +38,7 @@ FIND_THE_CAUSE = (
     f"The cause is not in this log. Print each parser.get_error(i) when parse() returns False, or run {CHECK}."
 )
 STOPPED, NEXT_STEP, FINISHED = "Stopped: ", "Next step: ", "Finished."  # how Enginesmith's own logs end
+TAKE_NOTE = "Take note: "  # before a warning of Enginesmith's own
 _LESS_MEMORY = f"{FREE_MEMORY} --workspace MIB sets the workspace. On a Jetson, adding swap helps too."
 _DANGLING = ("tensors.count(input_name)", "tensors().count(inputName)", "Node input was not registered")
 
@@ -280,6 +281,12 @@ REST = (
         ),
         "Very small weights were rounded for FP16",
         "That seldom changes the answers. Comparing the engine with the model shows whether it did.",
+    ),
+    Message(
+        Kind.HARMLESS,
+        ("Empty initializer … Overriding data",),
+        "A weight has no values",
+        "Exporters use an empty tensor for an input that is left out, such as Resize's roi.",
     ),
     Message(
         Kind.HARMLESS,

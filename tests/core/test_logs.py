@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from core.batch.jobs import log_line_of
 from core.errors import Failure, Refused, UsageError
-from core.events import LogLine, Severity
+from core.events import LogLine, Note, Severity, Stage, StageStarted
 from core.folders import ROOT
 from core.logs import messages
 from core.logs.closing import closing_line
@@ -249,3 +250,9 @@ def test_explain(command, tmp_path):
 def test_explaining_needs_no_onnx():
     script = "import sys, core.logs.known as k, core.logs.log; k.recognise('x'); sys.exit('onnx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+def test_our_own_warning_is_not_excused_as_a_probe():
+    events = StageStarted(Stage.REPAIR), Note("This build is unlikely to fit in memory.", important=True)
+    log = Log(read_events(list(map(log_line_of, events)), 0))
+    assert [issue.role for issue in log.issues.ranked()] == ["warning"]
