@@ -1,6 +1,5 @@
 """Opens the window, or runs a command. pip installs this file as enginesmith/__main__.py, with the rest beside it."""
 
-import builtins
 import gc
 import os
 import sys
@@ -48,17 +47,9 @@ def _open_window(models: list[Path]) -> int:
         print("Enginesmith is already open, so that window is used.", file=sys.stderr)
         return 0
     _check_display()
-    _import_qt()
     from gui.app import run_window
 
     return run_window(models, listener or handover.listen(), _give_up)
-
-
-def _import_qt() -> None:
-    """PySide would read the source of each module imported after it, for a `__feature__` switch that we do not use."""
-    import PySide6.QtCore  # noqa: F401
-
-    builtins.__import__ = getattr(builtins, "__orig_import__", builtins.__import__)
 
 
 def _check_display() -> None:

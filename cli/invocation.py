@@ -15,7 +15,7 @@ from cli.options import settings_from
 from cli.terminal import ProgressDisplay, confirm, make_console
 from core.errors import ExitCode, Failure, as_failure
 from core.job import run_task
-from core.record import to_json
+from core.json_text import to_json
 from core.tensorflow.environment import TensorFlowMissing, install
 
 # The exit code, and the fields of the JSON document.

@@ -4,12 +4,14 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
+from core.destinations import check_engine_destination, default_engine_path
 from core.engine.client import RunnerClient
 from core.events import Diagnosed, Emit, ShapesChosen, Stage, StageStarted
-from core.record import EngineRecord, ModelIdentity, record_path, to_json
+from core.json_text import to_json
+from core.record import EngineRecord, ModelIdentity, record_path
 from core.results import Conversion
 from core.reuse import EarlierResults, recognise, remember
-from core.saving import check_engine_destination, default_engine_path, save_together
+from core.saving import save_together
 from core.settings import Settings, check_settings
 from core.verify.verdict import Status
 

@@ -1,11 +1,9 @@
 """NAME.engine.json: what an engine was made from, how, and what was proven about it."""
 
-import dataclasses
 import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from core.engine.timings import Timings
 from core.engine.toolchain import Gpu
@@ -98,11 +96,6 @@ def record_path(engine: Path) -> Path:
     return engine.with_name(engine.name + ".json")
 
 
-def to_json(value: object) -> str:
-    """Any result or record as JSON."""
-    return json.dumps(value, default=_plain, indent=2, allow_nan=False)
-
-
 def file_sha256(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:
@@ -135,9 +128,3 @@ def record_from(text: bytes, name: str) -> EngineRecord:
         return msgspec.convert(document, EngineRecord, dec_hook=lambda kind, value: kind(value))
     except (ValueError, RecursionError, msgspec.ValidationError, UsageError) as error:
         raise Refused(f"{name} is damaged: {error}.", "Convert the model again.") from error
-
-
-def _plain(value: Any) -> Any:
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return str(value)

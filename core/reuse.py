@@ -11,8 +11,9 @@ from core.cache import ENGINES, FACTS, key_of
 from core.engine.identity import toolchain_key
 from core.engine.toolchain import Toolchain
 from core.errors import Refused
+from core.json_text import to_json
 from core.model.extent import Extent
-from core.record import EngineRecord, ModelIdentity, file_sha256, record_from, to_json
+from core.record import EngineRecord, ModelIdentity, file_sha256, record_from
 from core.samples.folder import list_samples
 from core.settings import Settings
 from core.verify.verdict import Status

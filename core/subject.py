@@ -15,7 +15,7 @@ from core.events import Emit, Stage, StageStarted
 from core.model.cut import cut_model
 from core.model.external import extent_of, is_external
 from core.model.interface import output_specs
-from core.model.load import ModelFile, load_model
+from core.model.load import Glimpse, ModelFile, load_model
 from core.model.usage import InputUse, baked_batches, input_uses
 from core.model.walk import all_tensors, node_label
 from core.model.workbench import Workbench
@@ -100,14 +100,16 @@ class Subject:
 
 
 @contextlib.contextmanager
-def open_subject(path: Path, emit: Emit, settings: Settings | None = None) -> Iterator[Subject]:
+def open_subject(
+    path: Path, emit: Emit, settings: Settings | None = None, glimpse: Glimpse | None = None
+) -> Iterator[Subject]:
     emit(StageStarted(Stage.LOAD))
     with contextlib.ExitStack() as stack:
         workbench = Workbench(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="enginesmith-"))))
         evaluator = stack.enter_context(contextlib.closing(Evaluator(workbench, emit)))
         foreign = stack.enter_context(contextlib.closing(TensorFlowModel(path, emit))) if kind_of(path) else None
         yield Subject(
-            foreign.to_onnx(workbench.new_path(".onnx")) if foreign else load_model(path),
+            foreign.to_onnx(workbench.new_path(".onnx")) if foreign else load_model(path, glimpse),
             settings or Settings(),
             workbench,
             evaluator,
@@ -117,8 +119,13 @@ def open_subject(path: Path, emit: Emit, settings: Settings | None = None) -> It
 
 
 @contextlib.contextmanager
-def open_with_runner(path: Path, settings: Settings, emit: Emit) -> Iterator[tuple[Subject, RunnerClient]]:
+def open_with_runner(
+    path: Path, settings: Settings, emit: Emit, glimpse: Glimpse | None = None
+) -> Iterator[tuple[Subject, RunnerClient]]:
     """The runner starts while the model is read."""
     check_settings(settings)
-    with contextlib.closing(RunnerClient(settings, emit)) as runner, open_subject(path, emit, settings) as subject:
+    with (
+        contextlib.closing(RunnerClient(settings, emit)) as runner,
+        open_subject(path, emit, settings, glimpse) as subject,
+    ):
         yield subject, runner

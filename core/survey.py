@@ -3,6 +3,9 @@
 import dataclasses
 from pathlib import Path
 
+import onnx
+
+from core.destinations import check_destination, default_engine_path
 from core.engine.trtexec import trtexec_command
 from core.errors import UsageError
 from core.events import Emit, Outlined, Stage, StageStarted
@@ -15,7 +18,7 @@ from core.preparation import Prepared, prepare
 from core.repair.drawings import draw_repairs
 from core.results import Fix, Survey
 from core.samples.preview import preview_of
-from core.saving import check_destination, default_engine_path, save_together
+from core.saving import save_together
 from core.settings import Precision, Settings
 from core.subject import open_subject, open_with_runner
 from core.tensorflow.sources import kind_of
@@ -36,8 +39,14 @@ def check_model(path: Path, settings: Settings, emit: Emit) -> Survey:
 
 def survey_model(path: Path, settings: Settings, emit: Emit) -> Survey:
     """For the window, which shows the outline as soon as that is ready, and pictures of the repairs and samples."""
-    with open_with_runner(path, settings, emit) as (subject, runner):
-        emit(Outlined(describe_model(subject.model, subject.files, with_types=False)))
+
+    def show(model: onnx.ModelProto, files: tuple[Path, ...]) -> None:
+        emit(Outlined(describe_model(model, files, with_types=False)))
+
+    is_as_stored = not (settings.cut_inputs or settings.cut_outputs or kind_of(path))
+    with open_with_runner(path, settings, emit, show if is_as_stored else None) as (subject, runner):
+        if not is_as_stored:
+            show(subject.model, subject.files)
         emit(tensor_types(subject.model))
         prepared = prepare(subject, settings, runner, emit)
         emit(draw_repairs(prepared.subject.model, prepared.repaired))

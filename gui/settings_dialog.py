@@ -8,11 +8,11 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QInputDialog, QMessageBox, QTabWidget, QWidget
 
 from core.command_line import convert_command
+from core.destinations import check_engine_destination, default_engine_path
 from core.engine.toolchain import Toolchain
 from core.engine.trtexec_reader import read_trtexec_line
 from core.errors import Failure, as_failure
 from core.model.outline import ModelOutline
-from core.saving import check_engine_destination, default_engine_path
 from core.settings import Settings, check_settings
 from core.shapes.ranges import InputRange
 from core.stored.presets import DEFAULTS, Preset, delete_preset, read_presets, save_preset

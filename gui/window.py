@@ -17,6 +17,7 @@ from gui.drop_area import DropArea
 from gui.job_slot import stop_jobs_of
 from gui.menus import FILE_FILTER, Menus, menu_text
 from gui.pages.page import Page
+from gui.preload import preload_pages
 from gui.theme import app_icon, apply_theme
 from gui.widgets import column, frame, tooltip
 
@@ -68,6 +69,7 @@ class MainWindow(QMainWindow):
         self._first_probe = QTimer(self)
         self._first_probe.setSingleShot(True)
         self._first_probe.timeout.connect(lambda: context.use_device(None))
+        self._first_probe.timeout.connect(lambda: preload_pages(self))
         self._first_probe.start(_UNPAINTED_MS)
 
     @property

@@ -9,9 +9,10 @@ from typing import Callable
 
 from launcher import dialogs, nvidia, qt_libraries
 from launcher.pythons import NETWORK_REMEDY, ensure_environment
-from launcher.steps import SetupError, run_step, say
+from launcher.steps import SetupError, run_step, say, succeeds
 
-_REQUIREMENTS = os.path.join(os.path.dirname(os.path.dirname(os.path.abspath(__file__))), "requirements.txt")
+_ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_REQUIREMENTS = os.path.join(_ROOT, "requirements.txt")
 _MISSING, _CANCELLED = 4, 130
 
 
@@ -21,6 +22,8 @@ def prepare(environment: str) -> None:
     python = ensure_environment(environment)
     run_step("Installing packages", [python, "-m", "pip", "install", "-r", _REQUIREMENTS], NETWORK_REMEDY)
     add_system_parts(python, environment, "scripts/setup")
+    # As pip does for packages; where Python may not write bytecode, every start would otherwise compile it again.
+    succeeds([python, "-m", "compileall", "-q"] + [os.path.join(_ROOT, name) for name in ("cli", "core", "gui")])
     shutil.copyfile(_REQUIREMENTS, os.path.join(environment, "ready"))
 
 

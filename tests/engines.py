@@ -6,8 +6,9 @@ import json
 import msgspec
 
 from core.folders import ROOT
+from core.json_text import to_json
 from core.model.tensors import TensorSpec
-from core.record import EngineRecord, file_sha256, record_path, to_json
+from core.record import EngineRecord, file_sha256, record_path
 from core.shapes.ranges import InputRange, Range
 
 PLAN = b"ftrt" + bytes(20) + bytes([10, 3, 0, 30]) + b"weights"

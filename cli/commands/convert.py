@@ -10,10 +10,10 @@ from cli.arguments import path_of
 from cli.invocation import Invocation, Outcome
 from cli.pycuda import add_pycuda_option, offer_pycuda
 from cli.terminal import plain
+from core.destinations import engine_paths
 from core.errors import ExitCode, Failure
 from core.remote.fleet import HostResult, comparison, convert_on_hosts
 from core.remote.hosts import check_host
-from core.saving import engine_paths
 
 
 def add_arguments(command: ArgumentParser) -> None:

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from core.batch.outcomes import Outcome
+from core.destinations import default_engine_path
 from core.errors import Cancelled, as_failure
 from core.events import Emit, Event, LogLine, Note, Severity, StageStarted
 from core.job import Job
 from core.logs.closing import closing_line
 from core.logs.messages import TAKE_NOTE
 from core.logs.stamps import stamped
-from core.saving import default_engine_path
 from core.settings import Settings
 from core.stored.history import Entry, add_entry
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from core.batch.outcomes import Brief, Outcome, brief_of
+from core.destinations import default_engine_path, engine_paths
 from core.errors import Cancelled, UsageError
 from core.results import Conversion
-from core.saving import default_engine_path, engine_paths
 from core.settings import Settings
 from core.stored.history import Entry
 

@@ -11,7 +11,8 @@ from core.engine.header import plan_offset
 from core.engine.summary import EngineSummary
 from core.errors import Refused
 from core.export.interface import Interface
-from core.record import EngineRecord, file_sha256, record_path, to_json
+from core.json_text import to_json
+from core.record import EngineRecord, file_sha256, record_path
 
 
 @dataclass

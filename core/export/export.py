@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from core.destinations import check_destination
 from core.engine.summary import summarise_engine
 from core.errors import UsageError
 from core.events import Emit, Stage, StageStarted
@@ -14,7 +15,7 @@ from core.export.bundle import Bundle
 from core.export.kinds import KINDS, Export
 from core.export.labels import read_labels, stored_labels
 from core.record import file_sha256
-from core.saving import check_destination, save_together
+from core.saving import save_together
 from core.units import count_of
 from core.verify.verdict import Status
 

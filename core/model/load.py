@@ -1,6 +1,7 @@
 """Reads an ONNX file and refuses one that is not a whole, connected model."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -31,7 +32,11 @@ class ModelFile:
     apart: dict[int, memoryview] = field(default_factory=dict)  # the values of large initializers, by their index
 
 
-def load_model(path: Path) -> ModelFile:
+# Is shown a model and its files before the check of its limits, which is the slow part for a large graph.
+Glimpse = Callable[[onnx.ModelProto, tuple[Path, ...]], None]
+
+
+def load_model(path: Path, glimpse: Glimpse | None = None) -> ModelFile:
     watch = FileWatch()
     watch.add([path])
     data = _read(path)
@@ -45,6 +50,8 @@ def load_model(path: Path) -> ModelFile:
     check_weights(proto, apart)
     weight_files = check_external_weights(proto, path)
     watch.add(weight_files)
+    if glimpse:
+        glimpse(proto, (path, *weight_files))
     check_limits(proto)
     return ModelFile(path, proto, hashlib.sha256(data).hexdigest(), weight_files, watch, apart)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from core.errors import Refused
-from core.record import to_json
+from core.json_text import to_json
 
 FORMAT = 1
 _LARGEST_BYTES = 64 << 20

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QScrollArea, QWidget
 
 from core.camera.options import Camera, parse_camera
 from core.command_line import format_budget
+from core.destinations import default_engine_path, engine_paths
 from core.engine.toolchain import Toolchain
 from core.engine.trtexec_reader import beside
 from core.errors import UsageError
 from core.model.outline import ModelOutline
-from core.saving import default_engine_path, engine_paths
 from core.settings import OPTIMIZATION_LEVELS, Precision, Settings, Task, parse_budget
 from core.shapes.ranges import InputRange
 from gui.samples_view import TASKS, LivePreview

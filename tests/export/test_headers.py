@@ -8,7 +8,8 @@ from core.engine.header import MAX_WRAPPER_BYTES, plan_offset, read_header
 from core.engine.summary import summarise_engine
 from core.errors import Failure, Refused
 from core.export.labels import stored_labels
-from core.record import read_record, to_json
+from core.json_text import to_json
+from core.record import read_record
 from core.samples.recipe import PRESETS
 from tests.engines import PLAN, recorded_engine, spec, wrapped
 

@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from core import pipeline
+from core.destinations import default_engine_path, engine_paths
 from core.errors import Refused
 from core.events import Stage, StageStarted
 from core.folders import ROOT, cache_folder
 from core.model.load import load_model
 from core.record import file_sha256, read_record
-from core.saving import default_engine_path, engine_paths
 from tests import models
 from tests.core.test_bad_input import external
 
