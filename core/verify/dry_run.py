@@ -75,13 +75,16 @@ class DryRun:
 
     @functools.cached_property
     def _constants(self) -> dict[str, np.ndarray]:
-        def value(tensor: onnx.TensorProto) -> np.ndarray:
-            if tensor.data_type in _FLOATS:
+        scales = {name for operator, reads, _, _ in self._steps if operator == "Resize" for name in reads[2:3]}
+
+        def value(name: str, tensor: onnx.TensorProto) -> np.ndarray:
+            if tensor.data_type in _FLOATS and name not in scales:
                 return _blank(tensor.dims)
             _require(not is_external(tensor))
             return onnx.numpy_helper.to_array(tensor)
 
-        return {name: value(tensor) for name, tensor in constants_of(self._graph, nested=False).items()}
+        constants = constants_of(self._graph, nested=False)
+        return {"": _blank([0])} | {name: value(name, tensor) for name, tensor in constants.items()}
 
     @functools.cached_property
     def _steps(self) -> list[tuple[str, list[str], list[str], dict[str, Any]]]:
@@ -169,9 +172,26 @@ def _layer_shape(operator: str, given: list[np.ndarray], attributes: dict[str, A
             _require(others[1:] in ([], [(count,)]) and attributes.get("kernel_shape", kernel) == kernel)
             _require(count % attributes.get("group", 1) == 0)
             return shape[0], count, *_window_counts(shape[2:], kernel, attributes)
+        case "ConvTranspose" if shape[1] == others[0][0] and _is_tiling(others[0][2:], attributes):
+            count = others[0][1] * attributes.get("group", 1)
+            _require(others[1:] in ([], [(count,)]))
+            return shape[0], count, *np.multiply(shape[2:], others[0][2:])
+        case "Resize" if not {"axes", "keep_aspect_ratio_policy"} & set(attributes):
+            sizes = _numbers(given[3]) if len(given) > 3 else np.multiply(shape, given[2])
+            _require(tuple(sizes[:2]) == shape[:2] and not np.mod(sizes, shape).any())  # whole factors never round
+            return list(map(int, sizes))
         case "MaxPool" | "AveragePool":
             return *shape[:2], *_window_counts(shape[2:], attributes["kernel_shape"], attributes)
     raise LookupError(operator)
+
+
+def _is_tiling(kernel: Sequence[int], attributes: dict[str, Any]) -> bool:
+    """Whether the windows lie edge to edge, as in nearly every decoder."""
+    plain = {"pads": [0] * 2 * len(kernel), "dilations": [1] * len(kernel), "auto_pad": b"NOTSET"}
+    plain |= {"kernel_shape": list(kernel), "strides": list(kernel)}
+    return "strides" in attributes and all(
+        plain.get(name) == attributes[name] for name in attributes.keys() - {"group"}
+    )
 
 
 def _window_counts(sizes: Sequence[int], kernel: Sequence[int], attributes: dict[str, Any]) -> list[int]:

@@ -48,6 +48,14 @@ def outcomes(model):
         ("y = Reshape(x, to)", "int64[3] to = {0, -1, 4}"),
         ("t = Transpose<perm=[0,2,1]>(x) m = MatMul(x, t) y = Add(m, x)", "float unused = {0}"),
         ("y = Conv<strides=[2]>(x, w)", "float[1,2,4] w = {1,1,1,1,1,1,1,1}"),
+        (
+            "p = Conv<strides=[2]>(x, w) u = ConvTranspose<strides=[2]>(p, w) y = Concat<axis=1>(u, x)",
+            "float[2,2,2] w = {1,1,1,1,1,1,1,1}",
+        ),
+        (
+            "p = Conv<strides=[2]>(x, w) u = Resize(p, , twice) y = Concat<axis=1>(u, x)",
+            "float[2,2,2] w = {1,1,1,1,1,1,1,1}, float[3] twice = {1,1,2}",
+        ),
         ("y = Gather<axis=2>(x, i)", "int64[2] i = {0, -4}"),
         ("y = LayerNormalization(x, w)", "float[3] w = {1,1,1}"),
         (
