@@ -11,6 +11,7 @@ from core.engine.build_log import BuildLog
 from core.engine.toolchain import Toolchain
 from core.errors import Failure, MissingRequirement, Refused, UsageError
 from core.logs.wording import FREE_MEMORY, NEEDS_PLUGIN, NO_IMPORTER, OUT_OF_MEMORY, tidy
+from core.model.index import UNNAMED
 from core.model.walk import all_nodes, node_label
 from core.runner.protocol import Message, RequestError
 
@@ -141,4 +142,6 @@ def _node_of(problem: Message, model: onnx.ModelProto) -> onnx.NodeProto | None:
 
 def _nodes_named_in(message: str, model: onnx.ModelProto) -> list[str]:
     words = set(re.split(r"[\s,\[\](){}'\"+]+|: |\.\.\.", message))
-    return [node.name for node in all_nodes(model.graph.node) if node.name and node.name in words]
+    return [
+        node_label(node) for node in all_nodes(model.graph.node) if (node.name or UNNAMED + node_label(node)) in words
+    ]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from core.engine.timings import LayerTime, Timings
+from core.model.index import UNNAMED
 
 _JOINS = re.compile(r" \+ | \|\| |, |PWN\(|\)+(?=$|,| )|\{?ForeignNode\[|\]\}?$|^Reformatting .*? to ")
 _MOST_NODES = 200
@@ -12,7 +13,7 @@ _MOST_NODES = 200
 
 def with_nodes(timings: Timings, labels: Sequence[str]) -> Timings:
     """`labels` are the original model's, in its order."""
-    places = {label: place for place, label in enumerate(labels)}
+    places = {prefix + label: place for prefix in (UNNAMED, "") for place, label in enumerate(labels)}
 
     def place_of(name: str) -> int | None:
         """A node that Enginesmith added is named after the one that it was made for."""

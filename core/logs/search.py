@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 
 from core.errors import UsageError
+from core.model.index import UNNAMED
 
 _LONGEST_PATTERN = 500
 _MOST_READ = 4000  # characters of a line
@@ -30,7 +31,7 @@ class Search:
             self._find = _compile(text, "(?s:.*?)(?:{})").match
         elif len(text) > 2 and text[0] == text[-1] == '"':
             name = re.escape(text[1:-1])
-            self._find = re.compile(rf"{name}(?<![\w/]{name})(?![\w/])", re.I).search
+            self._find = re.compile(rf"{name}(?:(?<![\w/]{name})|(?<={UNNAMED}{name}))(?![\w/])", re.I).search
         else:
             self._find = re.compile(re.escape(text), re.I).search
         self._tries_left = _TRIES

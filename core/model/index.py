@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from core.model.outline import GraphOutline, NodeOutline
 
+UNNAMED = "node_of_"  # TensorRT's parser calls a node with no name this, and then its first output
+
 _WORD = re.compile(r"""[^\s,\[\](){}'"+=]+""")
 _NUMBER = re.compile(r"[\d.]+")
 
@@ -49,7 +51,8 @@ class NodeIndex:
         for match in _WORD.finditer(line):
             start, word = match.start(), match[0]
             name = word if word in self.by_label or word in self.makers else word.rstrip(".:")
-            if (name in self.by_label or name in self.makers) and (node := self.node(name)):
+            known = name if name in self.by_label else name.removeprefix(UNNAMED)
+            if (known in self.by_label or known in self.makers) and (node := self.node(known)):
                 is_plain = name.isalpha() or _NUMBER.fullmatch(name)
                 if not is_plain or line.endswith(("'", '"', "node: ", "name: ", "Runner: ", "Node - "), 0, start):
                     yield start, start + len(name), node.label

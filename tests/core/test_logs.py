@@ -20,8 +20,10 @@ from core.logs.rule_index import INDEX_PATH, rule_entries
 from core.logs.search import Search
 from core.logs.stamps import TimedLine
 from core.logs.steps import Step
+from core.model.describe import index_of
 from core.repair.catalogue import rule_index
 from core.settings import Settings
+from tests import models
 
 SCRIPT_LOG = """\
 [TensorRT] WARNING: Your ONNX model has been generated with INT64 weights, while TensorRT does not support INT64.
@@ -256,3 +258,15 @@ def test_our_own_warning_is_not_excused_as_a_probe():
     events = StageStarted(Stage.REPAIR), Note("This build is unlikely to fit in memory.", important=True)
     log = Log(read_events(list(map(log_line_of, events)), 0))
     assert [issue.role for issue in log.issues.ranked()] == ["warning"]
+
+
+def test_a_node_with_no_name_is_linked_both_ways():
+    model = models.make_model("net (float[4] x) => (float[4] y) { t1 = Relu(x)\n y = Neg(t1) }")
+    for node in model.graph.node:
+        node.name = ""
+    lines = ["Timing Runner: node_of_t1 + PWN(node_of_y) (PointWise)", "node_of_t12"]
+    assert [(lines[0][a:b], label) for a, b, label in index_of(model).named_in(lines[0])] == [
+        ("node_of_t1", "t1"),
+        ("node_of_y", "y"),
+    ]
+    assert Search('"t1"').among([0, 1], lines.__getitem__)[0] == [0]

@@ -12,9 +12,10 @@ from core import pipeline, survey
 from core.engine.toolchain import Toolchain
 from core.errors import ExitCode, MissingRequirement, Refused, UsageError
 from core.folders import ROOT
+from core.json_text import to_json
 from core.model import workbench as workbench_module
 from core.precision.half import to_half
-from core.record import read_record, record_path
+from core.record import read_record, record_from, record_path
 from core.repair.findings import Action
 from core.repair.rules.small_matrices import SmallMatrices
 from core.settings import Precision, Settings
@@ -109,6 +110,19 @@ def test_the_fp16_graph_computes_in_half_and_keeps_its_interface(workbench):
     for expected, actual in zip(*(ReferenceEvaluator(graph).run(None, feeds) for graph in (model, half)), strict=True):
         assert actual.dtype == expected.dtype
         np.testing.assert_allclose(actual, expected, atol=0.003 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("name", ["record_format_1.json", "record_format_1_with_task.json"])
+def test_no_value_of_a_stored_record_is_lost(name):
+    def holds(now, then):
+        if isinstance(then, dict):
+            return all(holds(now[key], value) for key, value in then.items())
+        if isinstance(then, list):
+            return all(holds(*pair) for pair in zip(now, then, strict=True))
+        return now == then
+
+    stored = (ROOT / "tests" / "core" / name).read_bytes()
+    assert holds(json.loads(to_json(record_from(stored, name))), json.loads(stored))
 
 
 def test_a_record_of_format_1_still_opens(tmp_path):

@@ -80,8 +80,9 @@ def test_fused_layers_lead_back_to_their_nodes():
         "{ForeignNode[/a/Mul.../c]}": ("/a/Mul", "/b/Conv", "/c"),
         "Reformatting CopyNode for Input Tensor 0 to /b/Conv": ("/b/Conv",),
         "(Unnamed Layer* 4) [Shuffle]": (),
+        "node_of_139 + PWN(node_of_score)": ("139", "score"),
     }
-    labels = ["/a/Conv", "/a/Sigmoid", "/a/Mul", "/b/Conv", "/c"]
+    labels = ["/a/Conv", "/a/Sigmoid", "/a/Mul", "/b/Conv", "/c", "139", "score"]
     traced = with_nodes(timings_of(*(LayerTime(name, 1) for name in names)), labels)
     assert {layer.name: layer.nodes for layer in traced.layers} == names
 

@@ -48,7 +48,7 @@ def test_conversions_in_one_window_leak_nothing(scene, qtbot):
     convert(True)
     counts, memory = holdings()
     for index in range(CONVERSIONS):
-        cancelled += convert(index % 3 == 0)
+        cancelled += convert(cancelled * 3 <= index)  # a Cancel that came too late is made up for
     counts_after, memory_after = holdings()
     print(f"{CONVERSIONS} conversions, {cancelled} cancelled; {memory >> 10:,} KiB, then {memory_after >> 10:,}")
     print(f"threads, open files, temporary files, results, Qt objects: {counts}, then {counts_after}")
