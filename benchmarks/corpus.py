@@ -4,7 +4,7 @@
 
 A folder's manifest.json, if it has one, gives each model's shapes and whether it should convert. All three tools build
 through the same runner and are judged against the original model alike, so only the repairs differ. With no GPU,
-"builds" is the best possible outcome. Polygraphy must be installed in this Python.
+"builds" is the best possible outcome. Polygraphy and sympy must be installed in this Python.
 """
 
 import argparse

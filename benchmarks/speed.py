@@ -1,6 +1,6 @@
 """Times what needs no GPU, beside its peer, in one run: python -m benchmarks.speed [MODEL...]
 
-Each figure is the median of three whole processes. Polygraphy must be installed in this Python.
+Each figure is the median of three whole processes. Polygraphy and sympy must be installed in this Python.
 """
 
 import itertools
