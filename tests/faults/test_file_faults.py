@@ -54,7 +54,7 @@ def test_a_full_or_read_only_disk(scene, tmp_path_factory, spoil, code, said):
     if subprocess.run([*mount, "mount -t tmpfs none $0", disk], capture_output=True).returncode:
         pytest.skip("this user cannot mount a disk")
     script = f"""mount -t tmpfs -o size=8m none $1 && cp $2/* $1 && {spoil}
-        $4 $5 convert $1/model.onnx {" ".join(OPTIONS)}; code=$?; cp -r $1/. $3; rm -f $3/filler; exit $code"""
+        "$4" "$5" convert $1/model.onnx {" ".join(OPTIONS)}; code=$?; cp -r $1/. $3; rm -f $3/filler; exit $code"""
     done = subprocess.run(
         [*mount, script, "sh", disk, scene.folder, after, sys.executable, ROOT / "main.py"],
         capture_output=True,
