@@ -7,6 +7,7 @@ from PySide6.QtCore import QPoint, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication
 from PySide6.QtWidgets import QScrollArea, QTabBar, QWidget
 
+from core.batch.outcomes import VERDICT_WORDS
 from core.cache import PICTURES
 from core.engine.figures import profile_of
 from core.record import EngineRecord
@@ -34,7 +35,7 @@ from gui.widgets import (
     stretching,
 )
 
-_TONES = {Status.VERIFIED: "good", Status.WRONG: "bad", Status.NOT_RUN: "warning"}
+_TONES = {status: tone for status, (_, tone) in VERDICT_WORDS.items()}
 _HEADINGS = {Status.VERIFIED: "✓ Verified", Status.WRONG: "✕ Wrong answers", Status.NOT_RUN: "Built, but not run"}
 
 

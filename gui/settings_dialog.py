@@ -20,7 +20,7 @@ from core.units import count_of
 from gui.pages.page import Panel
 from gui.settings.fields import Form
 from gui.settings.forms import AdvancedForm, CameraForm, GeneralForm, SamplesForm
-from gui.widgets import STRETCH, Line, Part, button, column, furnish, grid, label, paragraph, row
+from gui.widgets import STRETCH, Line, Part, button, column, furnish, grid, label, paragraph, row, stretching
 
 _MOST_FLAGS = 100
 
@@ -94,8 +94,7 @@ class SettingsDialog(QDialog):
     def _lay_out(self) -> None:
         presets = (label("Preset"), self.preset, self.save_button, self.delete_button)
         self.problem.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        buttons = row(self.problem, button("Cancel", self.reject), self.ok_button)
-        buttons.setStretch(0, 1)
+        buttons = stretching(self.problem, button("Cancel", self.reject), self.ok_button)
         top = row(*presets, STRETCH, self.paste_button, self.copy_button)
         furnish(self, layout := column(top, self.report, self.tabs, buttons, spacing=12), margin=18)
         layout.setStretch(2, 1)

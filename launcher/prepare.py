@@ -7,12 +7,12 @@ import shutil
 import sys
 from typing import Callable
 
+from core.installation import ROOT
 from launcher import dialogs, nvidia, qt_libraries
 from launcher.pythons import NETWORK_REMEDY, ensure_environment
 from launcher.steps import SetupError, run_step, say, succeeds
 
-_ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_REQUIREMENTS = os.path.join(_ROOT, "requirements.txt")
+_REQUIREMENTS = str(ROOT / "requirements.txt")
 _MISSING, _CANCELLED = 4, 130
 
 
@@ -23,7 +23,7 @@ def prepare(environment: str) -> None:
     run_step("Installing packages", [python, "-m", "pip", "install", "-r", _REQUIREMENTS], NETWORK_REMEDY)
     add_system_parts(python, environment, "scripts/setup")
     # As pip does for packages; where Python may not write bytecode, every start would otherwise compile it again.
-    succeeds([python, "-m", "compileall", "-q"] + [os.path.join(_ROOT, name) for name in ("cli", "core", "gui")])
+    succeeds([python, "-m", "compileall", "-q"] + [str(ROOT / name) for name in ("cli", "core", "gui")])
     shutil.copyfile(_REQUIREMENTS, os.path.join(environment, "ready"))
 
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from gui.context import Context
 from gui.job_slot import stop_jobs_of
-from gui.widgets import STRETCH, Line, Part, column, frame, furnish, row
+from gui.widgets import STRETCH, Line, Part, column, frame, furnish, stretching
 
 
 class Page(QWidget):
@@ -31,8 +31,7 @@ class Page(QWidget):
         """Called when the page is opened, and again whenever its file is."""
 
     def lay_out(self, buttons: Sequence[Part], body: QWidget) -> None:
-        header = row(column(Line(self.title, "heading"), self.subtitle, spacing=0), *buttons)
-        header.setStretch(0, 1)
+        header = stretching(column(Line(self.title, "heading"), self.subtitle, spacing=0), *buttons)
         furnish(self, layout := column(header, body, spacing=10), margin=0)
         layout.setStretch(1, 1)
 

@@ -9,6 +9,7 @@ from core.pipeline import convert
 from core.results import Profile, Survey
 from core.settings import Settings
 from gui.export_dialog import ExportDialog
+from gui.layer_table import NAME, LayerTable
 from tests import models
 from tests.core.test_batch import RECORD
 from tests.window_driver import text_of
@@ -74,3 +75,5 @@ def test_a_verdict_and_a_profile_from_a_real_gpu_are_shown(user, tmp_path):
         user.page.outcome = outcome
         user.page.show_outcome()
         assert text in user.panel_text()
+    layers = user.page.panel.widget().findChild(LayerTable).model()
+    assert RECORD.timings.layers[0].name in [layers.index(row, NAME).data() for row in range(layers.rowCount())]
