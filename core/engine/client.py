@@ -18,7 +18,7 @@ from core.errors import ConnectionLost, Failure, MissingRequirement, Refused, Us
 from core.events import Emit, LogLine, Progress, Severity
 from core.folders import RUNNER_PACKAGES, SETUP_COMMAND, cache_folder
 from core.remote.station import RemoteStation
-from core.runner.protocol import READING, Message, RequestError
+from core.runner.protocol import Message, RequestError
 from core.runner.station import Station
 from core.settings import Settings
 from core.units import format_duration
@@ -47,7 +47,7 @@ class RunnerClient:
         self._station = self._remote or Station(self._on_event, str(RUNNER_PACKAGES), str(cache_folder()))
         self._patience = _patience()
         self.log = BuildLog()
-        self.reports_power = False
+        self.readings: list[Reading] = []  # of the latest call
         self.board: Board | None = None  # once it is known, which it may be even if TensorRT does not start
         self._starter = ThreadPoolExecutor(1)
         self._first_start = self._starter.submit(self._start)
@@ -68,7 +68,7 @@ class RunnerClient:
             self._remote.claim()
         if not self._station.is_running():
             self._start()
-        self.log = BuildLog()
+        self.log, self.readings = BuildLog(), []
         files = {key: self._place(value) for key, value in arguments.items() if isinstance(value, Path | Written)}
         try:
             result = self._station.call(command, arguments | files, timeout, self._patience)
@@ -147,9 +147,9 @@ class RunnerClient:
         return MissingRequirement(cause, next_step, details)
 
     def _on_event(self, message: Message) -> None:
-        if message["event"] == READING:
+        if message["event"] == "reading":
             reading = Reading(**message["reading"])
-            self.reports_power |= bool(reading.watts)
+            self.readings.append(reading)
             self._emit(reading)
         elif message["event"] == "output":
             self._emit(LogLine(Severity.INFO, message["text"]))

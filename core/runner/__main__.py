@@ -7,7 +7,6 @@ import warnings
 from typing import Any, Callable, Dict, List, Optional
 
 from .protocol import Channel, Message, connect_to_parent, serve
-from .sensors import Sensors
 
 
 class Runner:
@@ -17,7 +16,6 @@ class Runner:
         self._channel = channel
         self._library: Any = None
         self._session: Any = None
-        self._sensors = Sensors(channel.send)
 
     def start(self, module: str, packages: str, plugins: List[str], cache: str) -> Message:
         from .library import Library
@@ -39,15 +37,13 @@ class Runner:
         from .build import build
 
         self._session = None  # give its memory to the builder
-        with self._sensors.reporting():
-            return build(self._library, **options)
+        return build(self._library, **options)
 
     def refit(self, **options: Any) -> Message:
         from .refit import refit
 
         self._session = None
-        with self._sensors.reporting():
-            return refit(self._library, **options)
+        return refit(self._library, **options)
 
     def load(self, engine: str, offset: int, dla_core: Optional[int]) -> Message:
         from .session import Session
@@ -62,16 +58,15 @@ class Runner:
     def measure(self, **options: Any) -> Message:
         from .timing import measure
 
-        with self._sensors.reporting():
-            return measure(self._session, **options)
+        return measure(self._session, **options)
 
-    def energy(self, inputs: Dict[str, Any], use_graph: bool) -> Optional[Message]:
-        from .energy import measure_energy
+    def load_gpu(self, inputs: Dict[str, Any], use_graph: bool) -> Message:
+        from .steady_load import load_gpu
 
-        return measure_energy(self._session, self._sensors, inputs, use_graph)
+        return load_gpu(self._session, inputs, use_graph)
 
     def commands(self) -> Dict[str, Callable[..., Any]]:
-        names = ("start", "parse", "build", "refit", "load", "run", "measure", "energy")
+        names = ("start", "parse", "build", "refit", "load", "run", "measure", "load_gpu")
         return {name: self._forgetting_errors(getattr(self, name)) for name in names}
 
     def _forgetting_errors(self, command: Callable[..., Any]) -> Callable[..., Any]:

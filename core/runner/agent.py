@@ -16,7 +16,7 @@ from .station import Station
 
 _PYCUDA_BUILDER = (
     "from core.runner.protocol import connect_to_parent, serve; from launcher.nvidia import ensure_pycuda;"
-    "serve(connect_to_parent(), {'build': ensure_pycuda})"
+    "serve(connect_to_parent(), {'compile': ensure_pycuda})"
 )
 
 
@@ -74,7 +74,7 @@ class Agent(Station):
 
     def build_pycuda(self, python: str, again: str) -> None:
         self._spawn(code_command(python, _PYCUDA_BUILDER))
-        self.call("build", {"python": python, "environment": self._home, "again": again}, None, None)
+        self.call("compile", {"python": python, "environment": self._home, "again": again}, None, None)
 
     def close(self) -> None:
         super().close()

@@ -16,9 +16,10 @@ class Nvml:
         self._device = ctypes.c_void_p()
         if self._library.nvmlInit_v2():
             raise OSError("NVML does not start")
-        # NVML numbers the GPUs in its own order, and ignores CUDA_VISIBLE_DEVICES.
-        handle = ctypes.byref(self._device)
-        missed = self._library.nvmlDeviceGetHandleByPciBusId_v2(_bus_id(), handle)
+        handle, count = ctypes.byref(self._device), ctypes.c_uint()
+        self._library.nvmlDeviceGetCount_v2(ctypes.byref(count))
+        # NVML numbers several GPUs in its own order, and ignores CUDA_VISIBLE_DEVICES.
+        missed = count.value < 2 or self._library.nvmlDeviceGetHandleByPciBusId_v2(_bus_id(), handle)
         if missed and self._library.nvmlDeviceGetHandleByIndex_v2(0, handle):
             raise OSError("NVML finds no GPU")
 

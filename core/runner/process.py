@@ -9,7 +9,7 @@ import threading
 from typing import IO, Any, Callable, Deque, List, Optional, cast
 
 from .janitor import REMOVE, Scratch
-from .protocol import GREETING, READING, Channel, Message, ProtocolError, RequestError
+from .protocol import GREETING, Channel, Message, ProtocolError, RequestError
 from .watchdog import Watchdog
 
 # A folder, or on a remote board a zip file.
@@ -94,8 +94,7 @@ class Process:
             self._channel.send({"command": command, "arguments": arguments})
             message = self._channel.receive()
             while "event" in message:
-                if message["event"] != READING:
-                    watchdog.heard()
+                watchdog.heard()
                 on_event(message)
                 message = self._channel.receive()
             return _answer_in(message)

@@ -17,7 +17,6 @@ Message = Dict[str, Any]
 # The parent skips whatever a login script or site hook prints before this line.
 GREETING = b"\x00enginesmith-protocol-1\n"
 HEARTBEAT: Message = {}
-READING = "reading"  # an event that comes whether or not the work goes forward
 
 _LENGTH = struct.Struct("<Q")
 _MAX_JSON_BYTES = 1 << 28

@@ -1,5 +1,6 @@
 """A machine as a place to run the runner: used directly for this one, and through the agent for a remote board."""
 
+import contextlib
 import os
 import shutil
 from typing import Any, Callable, List, Optional
@@ -8,6 +9,9 @@ from .board import describe_board
 from .locate import candidate_pythons, find_installation
 from .process import Process, module_command
 from .protocol import Message, RequestError
+from .sensors import Sensors
+
+_CHARTED = ("build", "refit", "measure", "load_gpu")
 
 
 class Station:
@@ -16,6 +20,7 @@ class Station:
         self._folders = {"packages": packages, "cache": cache}
         self._relays = relays
         self._child: Optional[Process] = None
+        self._sensors = Sensors(on_event)
 
     def describe(self) -> Message:
         return describe_board()
@@ -43,7 +48,8 @@ class Station:
 
     def call(self, command: str, arguments: Message, timeout: Optional[float], patience: Optional[float]) -> Any:
         assert self._child
-        return self._child.call(command, arguments, self._on_event, timeout, patience)
+        with self._sensors.reporting() if command in _CHARTED else contextlib.ExitStack():
+            return self._child.call(command, arguments, self._on_event, timeout, patience)
 
     def interrupt(self) -> None:
         """Ends a call that another thread is waiting on."""
@@ -58,6 +64,7 @@ class Station:
 
     def close(self) -> None:
         self.stop()
+        self._sensors.close()
 
     def _spawn(self, command: List[str]) -> None:
         self.stop()

@@ -4,7 +4,7 @@ import os
 import threading
 from typing import Callable, Optional, Tuple
 
-_BUSY_SHARE = 0.1  # of one core; the thread that reads the sensors takes far less
+_BUSY_SHARE = 0.1  # of one core
 _SILENCE_PER_PATIENCE = 40
 
 

@@ -1,12 +1,16 @@
 import contextlib
 import dataclasses
+import os
+import signal
 import sys
+import time
 
 import pytest
 
 from cli.terminal import ProgressDisplay
 from core import pipeline
 from core.board.advice import fit_warnings, timing_warnings
+from core.board.energy import energy_of
 from core.board.facts import Board
 from core.board.readings import Energy, Reading
 from core.doctor import Health, toolchain_checks
@@ -14,7 +18,10 @@ from core.engine.client import probe_toolchain
 from core.engine.toolchain import Gpu
 from core.events import Note, Stage, StageStarted
 from core.runner.board import ROOT_VARIABLE
-from core.runner.process import Process, code_command
+from core.runner.process import ChildDied
+from core.runner.sensors import Sensors
+from core.runner.station import Station
+from core.runner.steady_load import keep_busy
 from core.runner.tegrastats import parse_line
 from core.settings import Precision, Settings
 from tests import models
@@ -104,12 +111,21 @@ def test_readings_keep_coming_during_a_build(jetson, tmp_path):
     assert not any(isinstance(event, Reading) for event in events[:built])
 
 
+def test_readings_keep_coming_from_a_runner_that_stands_still():
+    readings = []
+    with contextlib.closing(Station(readings.append, "", "")) as station:
+        station.launch(sys.executable)
+        os.kill(station._child._process.pid, signal.SIGSTOP)
+        with pytest.raises(ChildDied):
+            station.call("build", {}, None, patience=2)
+    assert len(readings) > 1 and all(Reading(**message["reading"]).memory_used_bytes > 0 for message in readings)
+
+
 def test_energy_is_the_power_under_load_times_the_time_of_a_run(jetson):
-    code = """import time; from core.runner import energy, protocol, sensors
-channel = protocol.connect_to_parent(); meter = sensors.Sensors(channel.send)
-protocol.serve(channel, {'go': lambda: energy.power_under_load(lambda: time.sleep(0.05), lambda: None, meter)})"""
-    with contextlib.closing(Process(code_command(sys.executable, code), print)) as child:
-        energy = Energy(**child.call("go", {}))
+    readings = [Reading(time.monotonic(), 1, 2, watts=1000)]  # from before the load
+    sensors = Sensors(lambda message: readings.append(Reading(**message["reading"])))
+    with contextlib.closing(sensors), sensors.reporting():
+        energy = energy_of(readings, **keep_busy(lambda: time.sleep(0.05), lambda: None))
     assert energy.watts == pytest.approx(4.2) and energy.joules >= 4.2 * 0.05
     assert [str(Energy(4.2, joules)) for joules in (2e-5, 0.21, 3)] == [
         f"{amount} at 4.2 W" for amount in ("20 µJ", "210 mJ", "3 J")

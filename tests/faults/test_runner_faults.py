@@ -131,10 +131,10 @@ def test_a_hung_build_is_ended(scene, strike, monkeypatch):
     [
         ("sum(range(10**5))", 0.5, False),
         ("time.sleep(0.05); channel.send({'event': 'log'})", 0.5, False),
-        ("time.sleep(0.05); channel.send({'event': 'reading'})", 0.5, True),
+        ("time.sleep(0.05)", 0.5, True),
         ("sum(range(10**5))", 0.02, True),
     ],
-    ids=["silent but working", "idle but talking", "only the sensors talk", "spinning"],
+    ids=["silent but working", "idle but talking", "idle and silent", "spinning"],
 )
 def test_the_watchdog_tells_slow_from_hung(step, patience, hangs):
     code = f"""import time; from core.runner.protocol import *
