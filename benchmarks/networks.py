@@ -41,10 +41,6 @@ class _Net:
     def relu(self, x: str, width: int, size: int = 3, stride: int = 1) -> str:
         return self.op("Relu", self.conv(x, width, size, stride))
 
-    def silu(self, x: str, width: int, size: int = 3, stride: int = 1) -> str:
-        y = self.conv(x, width, size, stride, gain=2.4)
-        return self.op("Mul", y, self.op("Sigmoid", y))
-
     def double(self, x: str) -> str:
         return self.op("Resize", x, "", [1.0, 1.0, 2.0, 2.0], mode="nearest")
 
@@ -77,16 +73,15 @@ def classifier(seed: int = 0, overflows: bool = False) -> onnx.ModelProto:
 
 
 def detector(seed: int = 0) -> onnx.ModelProto:
-    """A small YOLO with SiLU, three scales and a raw head of 80 classes over 8,400 anchors."""
+    """A small YOLO with ReLU, as in YOLOv6, three scales and a raw head of 80 classes over 8,400 anchors."""
     net, levels = _Net(seed), []
-    x = net.silu(net.silu("images", 16, 3, 2), 32, 3, 2)
+    x = net.relu(net.relu("images", 16, 3, 2), 32, 3, 2)
     for _ in range(3):
-        x = net.silu(x, 64, 3, 2)
-        x = net.op("Add", x, net.silu(x, 64))
+        x = net.relu(net.relu(x, 64, 3, 2), 64)
         levels.append(x)
     for level in (1, 0):
-        levels[level] = net.silu(net.op("Concat", net.double(levels[level + 1]), levels[level], axis=1), 64, 1)
-    heads = [net.conv(net.silu(level, 64), 84, 1, gain=0.3, bias=-3) for level in levels]
+        levels[level] = net.relu(net.op("Concat", net.double(levels[level + 1]), levels[level], axis=1), 64, 1)
+    heads = [net.conv(net.relu(level, 64), 84, 1, gain=0.6, bias=-3) for level in levels]
     raw = net.op("Sigmoid", net.op("Concat", *(net.op("Reshape", head, [1, 84, -1]) for head in heads), axis=2))
     centres = np.concatenate([(np.indices((n, n))[::-1].reshape(2, -1) + 0.5) * 640 / n for n in (80, 40, 20)], 1)
     gains = np.array([16, 16, 300, 300, *[1] * 80], np.float32).reshape(1, 84, 1)
