@@ -86,6 +86,7 @@ def _options(plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolc
         "ranges": {item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
         "flags": flags,
         "constraints": plan.constraints() if toolchain.precision_flags and flags else {},
+        "half_only": settings.quick and plan.precision is Precision.FP16 and toolchain.precision_flags,
         "calibration": plan.calibration,
         "workspace_bytes": settings.workspace_mib and settings.workspace_mib << 20,
         "optimization_level": level,

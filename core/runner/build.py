@@ -4,7 +4,7 @@ import contextlib
 from typing import Any, Dict, List, Optional, Tuple
 
 from .calibration import make_calibrator
-from .constraints import constrain
+from .constraints import constrain, hold_to_half
 from .device_queries import remembered_attributes
 from .library import Library, dtype_name
 from .protocol import Message, RequestError
@@ -36,6 +36,7 @@ def build(
     optimization_level: Optional[int],
     dla_core: Optional[int],
     cudnn: bool,
+    half_only: bool,
 ) -> Message:
     trt, builder = library.trt, library.builder()
     network, _parser = parse(library, model)
@@ -54,6 +55,9 @@ def build(
         config.set_flag(getattr(trt.BuilderFlag, flag))
     if constraints:
         constrain(trt, network, config, constraints)
+    half_only = half_only and not constraints and builder.platform_has_fast_fp16
+    if half_only:
+        hold_to_half(trt, network, config)
     if optimization_level is not None:
         config.builder_optimization_level = optimization_level
     if dla_core is not None:
@@ -77,6 +81,10 @@ def build(
         if library.gpu:
             stack.enter_context(remembered_attributes())
         plan = builder.build_serialized_network(network, config)
+        if plan is None and half_only:  # some layer has no FP16 kernel
+            library.errors.clear()
+            config.clear_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
+            plan = builder.build_serialized_network(network, config)
     if cache:
         cache.save()
     if plan is None:

@@ -29,6 +29,18 @@ def test_an_overflow_is_rescued_or_avoided(record_of):
     assert record["kept_float"] in ([], ["square", "mean", "root"])
 
 
+def test_a_quick_build_times_few_fp32_kernels(tmp_path, toolchain):
+    if not toolchain.precision_flags:
+        pytest.skip("this TensorRT takes precision from the graph")
+    path, tried = models.save(models.classifier("1,3,32,32"), tmp_path), {}
+    for quick in (False, True):
+        events = []
+        record = convert(path, Settings(Precision.FP16, timing=False, rebuild=True, quick=quick), events.append).record
+        assert record.verdict.status is Status.VERIFIED and {port.dtype for port in record.outputs} == {"float32"}
+        tried[quick] = sum("format combination: Float" in getattr(event, "text", "") for event in events)
+    assert tried[True] < tried[False]
+
+
 def test_a_model_that_casts_to_half_is_right_in_fp32(record_of):
     assert record_of(models.partly_half(), "--precision", "fp32", "--no-timing", "--rebuild")["precision"] == "fp32"
 
