@@ -17,6 +17,7 @@ from core.events import Emit, Note, Stage, StageStarted
 from core.model.walk import node_label
 from core.precision.plan import Plan
 from core.precision.planner import Planner
+from core.precision.rescue import sums_integers
 from core.preparation import Prepared
 from core.runner.workspace import available_host_memory
 from core.settings import Precision, Settings
@@ -47,6 +48,13 @@ class Trials:
     @property
     def cannot_verify(self) -> str:
         return self._runner.toolchain.cannot_run or self._prepared.subject.reference.problem
+
+    @property
+    def against_half(self) -> str:
+        """Why FP16 is not worth a build unless it is asked for."""
+        if self.cannot_verify:
+            return "FP16 is only chosen when it can be verified"
+        return "the model's integer sums pass FP16's range" if sums_integers(self._prepared.subject.model) else ""
 
     def run(self, precision: Precision) -> Trial:
         """The first trial that is not wrong, or else the last. Raises a Failure if there is none."""

@@ -6,7 +6,7 @@ import onnx
 from onnx import TensorProto
 
 from core.model.splice import Splicer
-from core.model.walk import node_label
+from core.model.walk import all_nodes, node_label
 from core.model.workbench import Workbench
 from core.precision.flow import Flow
 from core.precision.half import HALF_MAX, STAY_FLOAT, fits_half
@@ -15,6 +15,7 @@ _HEADROOM = 2  # for inputs that were not seen
 _SMALLEST_NORMAL = 2.0**-14  # below it FP16 loses digits
 # A kernel may sum or square inside these, where no tensor shows it.
 _ACCUMULATING = ("Reduce", "Normalization", "Softmax", "AveragePool", "Einsum", "CumSum")
+_INTEGER_SUMS = ("ConvInteger", "MatMulInteger", "DynamicQuantizeMatMul")
 
 
 def out_of_range(
@@ -30,6 +31,11 @@ def out_of_range(
     }
     nodes = (node for node in model.graph.node if flow.computes(node) and node_label(node) not in besides)
     return [node_label(node) for node in nodes if unfit.intersection([*node.input, *node.output])]
+
+
+def sums_integers(model: onnx.ModelProto) -> bool:
+    """Whether it adds up products of 8-bit integers, of which three are enough to pass FP16's range."""
+    return any(word in node.op_type for node in all_nodes(model.graph.node) for word in _INTEGER_SUMS)
 
 
 def accumulating(model: onnx.ModelProto) -> list[str]:

@@ -62,6 +62,17 @@ def test_auto_keeps_fp16_only_if_it_verifies(tmp_path, verdicts, statuses, built
     assert convert(models.convnet(), tmp_path).record.precision == built
 
 
+def test_auto_spends_no_fp16_build_on_integer_sums(tmp_path, verdicts):
+    verdicts.update(fp32=Status.VERIFIED)
+    model = models.make_model("""net (float[4,4] x) => (float[4,4] y) {
+        q, scale, zero = DynamicQuantizeLinear(x)
+        sums = MatMulInteger(q, q, zero, zero)
+        y = Cast <to = 1> (sums)
+    }""")
+    record = convert(model, tmp_path).record
+    assert record.precision == "fp32" and any("integer sums" in note.text for note in record.notes)
+
+
 def test_a_wrong_engine_is_not_saved_and_the_earlier_one_stays(tmp_path, verdicts):
     verdicts.update(fp16=Status.VERIFIED)
     earlier = convert(models.convnet(), tmp_path)
