@@ -220,19 +220,29 @@ class Facts:
         return results and [pool[result.ravel()].reshape(result.shape) for result in results]
 
     def _run(self, node: Node, inputs: list[Any]) -> list[np.ndarray] | None:
-        from onnx.reference import ReferenceEvaluator  # slow to import, and many models never get here
+        try:
+            with np.errstate(all="ignore"):
+                return [np.asarray(result) for result in self._evaluate(node, inputs)]
+        except Exception:  # whatever it cannot evaluate stays in the graph
+            return None
+
+    def _evaluate(self, node: Node, inputs: list[Any]) -> Any:
+        """Exporters put shapes together with three operators, which are not worth the evaluator's slow import."""
+        match operator(node), inputs:
+            case "Gather", [values, indices]:
+                return [np.take(values, indices, node.attrs.get("axis", 0))]
+            case "Unsqueeze", [values, *axes]:
+                return [np.expand_dims(values, tuple(np.ravel(axes or node.attrs["axes"])))]
+            case "Concat", _:
+                return [np.concatenate(inputs, node.attrs["axis"])]
+        from onnx.reference import ReferenceEvaluator
 
         feeds = dict(zip((tensor.name for tensor in present(node.inputs)), inputs, strict=True))
         # Given a bare node, it would ignore the opset.
         graph = onnx.GraphProto(
             node=[OnnxExporter.export_node(node)], output=[{"name": t.name} for t in present(node.outputs)]
         )
-        try:
-            with np.errstate(all="ignore"):
-                results = ReferenceEvaluator(graph, opsets={"": self.opset}).run(None, feeds)
-        except Exception:  # whatever it cannot evaluate stays in the graph
-            return None
-        return [np.asarray(result) for result in results]
+        return ReferenceEvaluator(graph, opsets={"": self.opset}).run(None, feeds)
 
     def _infer_control_flow(self, node: Node) -> list[Fact]:
         if node.op == "If":
