@@ -25,6 +25,7 @@ _DTYPES = {
     "BOOL": "bool",
 }
 _SEVERITIES = {"INTERNAL_ERROR": "error", "ERROR": "error", "WARNING": "warning", "INFO": "info"}
+_NAMES_A_NODE = "Parsing node"  # the last such line tells where a parser crashed
 
 
 def dtype_name(dtype: Any) -> str:
@@ -123,7 +124,7 @@ class Library:
 
     @contextlib.contextmanager
     def expecting_errors(self) -> Iterator[None]:
-        """Logs the errors of an attempt that is allowed to fail as verbose lines."""
+        """For an attempt that is allowed to fail. Its errors become verbose lines, and its chatter is dropped."""
         self._errors_expected = True
         try:
             yield
@@ -131,6 +132,8 @@ class Library:
             self._errors_expected = False
 
     def _log(self, severity: str, text: str) -> None:
+        if self._errors_expected and severity == "verbose" and not text.startswith(_NAMES_A_NODE):
+            return
         # TensorRT-RTX reports the missing driver at every step of a build that does not need one.
         if self._errors_expected or ("Cuda Runtime" in text and self.is_rtx and not self.gpu and "\n" not in text):
             severity = "verbose"
