@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from cli.terminal import plain
+from core.engine.figures import conditions_of
 from core.engine.summary import EngineSummary
 from core.engine.timings import Timings
 from core.errors import Failure
@@ -81,7 +82,7 @@ def verdict_report(verdict: Verdict) -> Report:
 
 
 def profile_report(profile: Profile) -> Report:
-    yield plain(" · ".join(filter(None, [profile.tensorrt, profile.gpu, profile.power_mode])), "bold")
+    yield plain(conditions_of(profile), "bold")
     yield from table((item.name, str(item)) for item in profile.ranges)
     yield from _timings_report(profile.timings, layers=None)
 

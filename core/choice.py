@@ -26,8 +26,8 @@ def choose(trials: Trials, settings: Settings, toolchain: Toolchain, emit: Emit)
         return Choice(trials.run(precision))
     if settings.dla_core is not None and (precision is Precision.AUTO or trials.cannot_verify):
         return Choice(trials.run(Precision.FP16))
-    if trials.cannot_verify or (precision is Precision.AUTO and trials.against_half):
-        emit(Note(f"Built in FP32, because {trials.against_half}."))
+    if reason := trials.why_only_fp32():
+        emit(Note(f"Built in FP32, because {reason}."))
         return Choice(trials.run(Precision.FP32))
     half = _try(trials, Precision.FP16, toolchain)
     if precision is Precision.BEST:

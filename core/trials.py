@@ -49,12 +49,13 @@ class Trials:
     def cannot_verify(self) -> str:
         return self._runner.toolchain.cannot_run or self._prepared.subject.reference.problem
 
-    @property
-    def against_half(self) -> str:
-        """Why FP16 is not worth a build unless it is asked for."""
+    def why_only_fp32(self) -> str:
+        """For when the precision is left to us. Empty if others are worth a build."""
         if self.cannot_verify:
             return "FP16 is only chosen when it can be verified"
-        return "the model's integer sums pass FP16's range" if sums_integers(self._prepared.subject.model) else ""
+        if self._settings.precision is Precision.AUTO and sums_integers(self._prepared.subject.model):
+            return "the model's integer sums pass FP16's range"
+        return ""
 
     def run(self, precision: Precision) -> Trial:
         """The first trial that is not wrong, or else the last. Raises a Failure if there is none."""

@@ -17,14 +17,16 @@ from core.precision.rescue import Rounding, accumulating, out_of_range
 from core.precision.search import Search
 from core.preparation import Prepared
 from core.settings import Precision
-from core.verify.cases import Cases
 from core.verify.evaluator import EvaluationFailed
 from core.verify.inputs import Tensors
 from core.verify.rounding import rounds_activations
 
 _BF16_OPSET = 22  # the first in which Conv takes it
 _MOST_KEPT = 0.3  # of the nodes; past that FP16 gains little
+_ROWS_TO_RESCUE_ON = 16
 _MORE_TRIES = 2
+# Shares of the limits that an imitation may use, since the engine meets other inputs and other rounding.
+_AT_FIRST, _AFTER_FAILING = 0.8, 0.7
 _MOST_CALIBRATION_BYTES = 1 << 30
 
 
@@ -62,16 +64,18 @@ class Planner:
             rounding = Rounding(model, workbench)
             nodes = [node for node in rounding.nodes if node not in kept and node not in plain.always_float]
             standard = self._exam.standard(Precision.FP16)
-            search = Search(
-                nodes, rounding.apply, self._subject.open_variant, Cases(cases.first_rows(16)), standard, self._emit
-            )
-            search.spare_until_accurate(most=max(round(len(nodes) * _MOST_KEPT), 4))
+            search = Search(nodes, rounding.apply, self._subject.open_variant, cases, standard, self._emit)
+            search.keep_hardest(_ROWS_TO_RESCUE_ON)
+            search.spare_until_accurate(most := max(round(len(nodes) * _MOST_KEPT), 4), _AFTER_FAILING)
             yield dataclasses.replace(plain, keep_float=(*kept, *search.spared))
             # The imitation cannot see what a kernel rounds on the way to its result.
-            self._emit(StageStarted(Stage.PRECISION, "more nodes that need FP32"))
-            search.spare(max(len(search.spared), len(nodes) // 10))
-            wider = dict.fromkeys([*kept, *search.spared, *accumulating(model)])
-            yield dataclasses.replace(plain, keep_float=tuple(wider))
+            step = max(len(search.spared), len(nodes) // 10, 1)
+            for count in (step, most - len(search.spared) - step):
+                if count > 0:
+                    self._emit(StageStarted(Stage.PRECISION, "more nodes that need FP32"))
+                    search.spare(count)
+                    wider = dict.fromkeys([*kept, *search.spared, *accumulating(model)])
+                    yield dataclasses.replace(plain, keep_float=tuple(wider))
         except EvaluationFailed:  # the engine's own verdict stands
             return
 
@@ -104,13 +108,16 @@ class Planner:
         self._emit(StageStarted(Stage.PRECISION, "layers that INT8 would spoil"))
         layers = [layer for layer in quantiser.layers if layer not in unfit]
         search = Search(layers, quantiser.apply, open_model, cases, standard, self._emit)
-        search.spare_until_accurate(most=len(layers))
+        search.spare_until_accurate(len(layers), _AT_FIRST)
         if not search.rest:
             raise Refused("No layer can run in INT8 within the accuracy budget.", "Use FP16, or a larger budget.")
-        for _ in range(1 + _MORE_TRIES):
+        for attempt in range(1 + _MORE_TRIES):
+            if attempt:
+                self._emit(StageStarted(Stage.PRECISION, "more layers that INT8 would spoil"))
+                search.spare(max(len(search.spared) // 2, len(layers) // 10))
+                search.spare_until_accurate(len(layers), _AFTER_FAILING, self._exam.cases)  # cheaper than a build
             if search.rest:
                 yield Plan(Precision.INT8, quantiser.apply(search.rest), unfit, tuple(search.spared), always_float=ours)
-            search.spare(max(len(search.spared) // 2, len(layers) // 10))
 
     def _calibration_inputs(self) -> Iterator[Tensors]:
         samples, done = self._exam.samples, 0

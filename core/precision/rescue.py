@@ -10,12 +10,12 @@ from core.model.walk import all_nodes, node_label
 from core.model.workbench import Workbench
 from core.precision.flow import Flow
 from core.precision.half import HALF_MAX, STAY_FLOAT, fits_half
+from core.repair.rules.integer_products import IntegerProducts
 
 _HEADROOM = 2  # for inputs that were not seen
 _SMALLEST_NORMAL = 2.0**-14  # below it FP16 loses digits
 # A kernel may sum or square inside these, where no tensor shows it.
 _ACCUMULATING = ("Reduce", "Normalization", "Softmax", "AveragePool", "Einsum", "CumSum")
-_INTEGER_SUMS = ("ConvInteger", "MatMulInteger", "DynamicQuantizeMatMul")
 
 
 def out_of_range(
@@ -35,7 +35,8 @@ def out_of_range(
 
 def sums_integers(model: onnx.ModelProto) -> bool:
     """Whether it adds up products of 8-bit integers, of which three are enough to pass FP16's range."""
-    return any(word in node.op_type for node in all_nodes(model.graph.node) for word in _INTEGER_SUMS)
+    kinds = {name.rpartition(".")[2] for name in IntegerProducts.operators}
+    return any(node.op_type in kinds for node in all_nodes(model.graph.node))
 
 
 def accumulating(model: onnx.ModelProto) -> list[str]:

@@ -1,6 +1,7 @@
 """Finds the few nodes that suffer most from a lower precision, by imitating it on the CPU."""
 
 import contextlib
+import dataclasses
 import heapq
 import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,9 +15,10 @@ from core.units import count_of
 from core.verify.cases import Case, Cases
 from core.verify.compare import errors_of
 from core.verify.judge import judge
+from core.verify.reference import Runnable
 from core.verify.standard import Standard
+from core.verify.verdict import Status
 
-_MARGIN = 0.7  # of the limits, since the engine meets other inputs and other rounding
 _ROWS_TO_RANK_BY = 4
 _UNUSABLE = 1e6
 
@@ -47,13 +49,26 @@ class Search:
     def spare(self, count: int) -> None:
         self.spared += itertools.islice(self._ranking, max(count, 1))
 
-    def spare_until_accurate(self, most: int) -> None:
-        while len(self.spared) < most and self.rest and not self._is_accurate():
+    def keep_hardest(self, rows: int) -> None:
+        """Narrows the search to the user's samples that suffer most, since one of them is enough to fail an engine."""
+        with self._degraded(self._nodes) as model:
+            hardest = heapq.nlargest(
+                rows, self._cases, lambda case: bool(case.sample.names) and self._harm(model, case)
+            )
+        self._cases = Cases(Cases(hardest).first_rows(rows))
+
+    def spare_until_accurate(self, most: int, share_of_limits: float, cases: Cases | None = None) -> None:
+        """Other `cases` only say when to stop: the nodes are still ranked on the search's own."""
+        standard = dataclasses.replace(self._standard, limits=self._standard.limits.narrowed(share_of_limits))
+        while len(self.spared) < most and self.rest and not self._passes(cases or self._cases, standard):
             self.spare(len(self.spared) // 3)
 
-    def _is_accurate(self) -> bool:
-        with contextlib.closing(self._open(self._degrade(self.rest))) as model:
-            return judge(self._cases, lambda inputs: (model.run(inputs), ()), self._standard).severity <= _MARGIN
+    def _degraded(self, nodes: Collection[str]) -> contextlib.closing[Runnable]:
+        return contextlib.closing(self._open(self._degrade(nodes)))
+
+    def _passes(self, cases: Cases, standard: Standard) -> bool:
+        with self._degraded(self.rest) as model:
+            return judge(cases, lambda inputs: (model.run(inputs), ()), standard).status is Status.VERIFIED
 
     def _most_sensitive(self) -> Iterator[str]:
         """Halves whichever group does most harm. A few culprits among N nodes take a few times log N runs."""
@@ -67,15 +82,13 @@ class Search:
             found = f"{count_of(len(self.spared), 'node')} found"
             self._emit(Progress(1 - len(group) / len(self._nodes), f"looking for sensitive nodes: {found}"))
             for half in (group[: len(group) // 2], group[len(group) // 2 :]):
-                heapq.heappush(groups, (-self._harm(half, cases), half))
+                with self._degraded(half) as model:
+                    heapq.heappush(groups, (-sum(self._harm(model, case) for case in cases), half))
 
-    def _harm(self, nodes: Sequence[str], cases: Sequence[Case]) -> float:
-        harm = 0.0
-        with contextlib.closing(self._open(self._degrade(nodes))) as model:
-            for case in cases:
-                outputs = model.run(case.sample.inputs)
-                for name, peak in self._cases.peaks.items():
-                    if (expected := case.expected[name]).size and expected.shape == outputs[name].shape:
-                        errors = errors_of(np.nan_to_num(expected), outputs[name], peak)
-                        harm += float(np.nan_to_num(np.mean(np.square(errors)), nan=_UNUSABLE))
+    def _harm(self, model: Runnable, case: Case) -> float:
+        outputs, harm = model.run(case.sample.inputs), 0.0
+        for name, peak in self._cases.peaks.items():
+            if (expected := case.expected[name]).size and expected.shape == outputs[name].shape:
+                errors = errors_of(np.nan_to_num(expected), outputs[name], peak)
+                harm += float(np.nan_to_num(np.mean(np.square(errors)), nan=_UNUSABLE))
         return harm

@@ -24,6 +24,11 @@ class Limits:
     tie: float  # two classes are tied if their logits differ by less than this share of the logits' spread
     outliers: float = 0.0  # the share of values that `worst` does not apply to
 
+    def narrowed(self, share: float) -> "Limits":
+        return dataclasses.replace(
+            self, worst=self.worst * share, typical=self.typical * share, mismatched=self.mismatched * share
+        )
+
     @property
     def least_cosine(self) -> float:
         return 1 - 8 * self.typical**2

@@ -39,10 +39,6 @@ class Verdict:
     worst_sample: str = ""  # the name of the user's sample on which it did worst
     picture: str = ""  # the key of that input's picture in the cache
 
-    @property
-    def severity(self) -> float:
-        return max((output.severity for output in self.outputs), default=math.inf)
-
 
 def not_run(reason: str) -> Verdict:
     return Verdict(Status.NOT_RUN, reason)

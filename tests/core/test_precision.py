@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import onnx
 import pytest
@@ -10,9 +12,14 @@ from core.engine.toolchain import Toolchain
 from core.precision.int8 import best_scale
 from core.precision.observe import BIN_CENTRES
 from core.precision.plan import Plan
+from core.precision.search import Search
 from core.settings import Precision, Settings
 from core.trials import Trials
+from core.verify.cases import Case, Cases
+from core.verify.compare import INT8_LIMITS
+from core.verify.inputs import Sample
 from core.verify.pictures import make_picture
+from core.verify.standard import Standard
 from core.verify.verdict import Status, Verdict
 from tests import models
 
@@ -60,6 +67,23 @@ def test_fp16_finds_nodes_that_lose_digits_without_overflowing(fix):
         big=np.float32(3000),
     )
     assert "2 of 32 nodes" in (notes := fix(model, "--precision", "fp16")[1]) and "up" in notes and "down" in notes
+
+
+@pytest.mark.parametrize("hard", [0, 17, 39])
+def test_fp16_is_rescued_for_one_hard_sample_among_many(fix, tmp_path, hard):
+    model = models.make_model(
+        """net (float[1,16] x, float[1,1] level) => (float[1,16] y) {
+            [up] raised = Add(x, level)
+            [down] back = Sub(raised, level)
+            [bend] y = Sin(back)
+        }"""
+    )
+    (folder := tmp_path / "samples").mkdir()
+    for index, x in enumerate(np.float32(np.random.default_rng(1).normal(size=(40, 1, 16)))):
+        np.savez(folder / f"{index}.npz", x=x, level=np.float32([[3000 * (index == hard)]]))
+    assert (
+        "2 of 3 nodes" in (notes := fix(model, "--precision", "fp16", "--samples", folder)[1]) and "bend" not in notes
+    )
 
 
 def test_nodes_that_a_repair_made_are_reported_under_the_users_name(fix):
@@ -126,6 +150,19 @@ def test_int8_leaves_out_the_layer_that_it_would_spoil(fix, tmp_path):
         tensor.raw_data = values.tobytes()
     fixed, notes = fix(model, "--precision", "int8", "--samples", models.pictures(tmp_path / "samples"))
     assert quantised_layers(fixed) == ["stem"] and "Left out of INT8 for accuracy, 2 layers" in notes
+
+
+@pytest.mark.parametrize(("share", "spared"), [(1, []), (0.7, ["rough"])])
+def test_a_search_leaves_room_under_the_limit_on_typical_errors(share, spared):
+    def imitation(nodes):
+        error = 0.9 * INT8_LIMITS.typical * ("rough" in nodes)
+        return SimpleNamespace(run=lambda inputs: {"y": inputs["x"] + error}, close=lambda: None)
+
+    values = np.ones((1, 64), np.float32)
+    cases = Cases([Case(Sample("opt", {"x": values}), {"y": values})])
+    search = Search(["fine", "rough"], set, imitation, cases, Standard(INT8_LIMITS, frozenset(), {}, ""), print)
+    search.spare_until_accurate(2, share)
+    assert search.spared == spared
 
 
 def test_int8_is_never_calibrated_on_noise(command, tmp_path):
