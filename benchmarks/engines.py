@@ -3,6 +3,7 @@
 It needs a GPU that nothing else uses, and Polygraphy, ONNX Runtime and OpenCV in the Python that has TensorRT.
 """
 
+import statistics
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -16,11 +17,13 @@ from benchmarks.tools import enginesmith, geometric_mean, on_gpu, peer_fp16, ver
 from core.verify.pictures import make_picture
 
 _FRAME = (1280, 720)
+_RETRAININGS = 3
 
 
 def build_times(name: str, folder: Path, python: str) -> None:
-    model, retrained, timings = (folder / file for file in ("model.onnx", "retrained.onnx", "peer.timings"))
-    for seed, path in enumerate((model, retrained)):
+    model, timings = folder / "model.onnx", folder / "peer.timings"
+    retrained = [folder / f"retrained {count}.onnx" for count in range(_RETRAININGS * (name != "transformer"))]
+    for seed, path in enumerate((model, *retrained)):
         onnx.save(NETWORKS[name](seed), path)
 
     def ours(source: Path, engine: str, cache: str, *options: str) -> float:
@@ -32,9 +35,10 @@ def build_times(name: str, folder: Path, python: str) -> None:
     cold, quick = ours(model, "ours", "cache"), ours(model, "quick", "quick cache", "--quick")
     figures = [f"{kind} {took:.1f} s ({peer / took:.2f}x)" for kind, took in (("ours", cold), ("Quick", quick))]
     print(f"{name}, cold: peer {peer:.1f} s; {'; '.join(figures)}")
-    if name != "transformer":
-        warm = peer_fp16(python, "run", retrained, folder / "warm.engine", "--load-timing-cache", timings)
-        again, same = ours(retrained, "again", "cache"), ours(retrained, "again", "cache")
+    if retrained:
+        warm = peer_fp16(python, "run", retrained[0], folder / "warm.engine", "--load-timing-cache", timings)
+        again = statistics.median(ours(path, "again", "cache") for path in retrained)
+        same = ours(retrained[-1], "again", "cache")
         print(
             f"{name}, retrained: ours {again:.1f} s ({peer / again:.1f}x the cold peer); "
             f"peer with its cache {warm:.1f} s ({warm / again:.1f}x); ours unchanged {same:.1f} s"

@@ -51,6 +51,8 @@ def main(models: list[Path], samples: Path, jobs: int, folder: Path) -> None:
             f"{model.stem}: {record['precision']} {ms['engine']:.3f} ms, peer {ms['peer']:.3f} ms, {gains[model]:.2f}x"
         )
         print("  " + "\n  ".join([record["verdict"]["agreement"], *(note["text"] for note in record["notes"])]))
+        for item in record["candidates"]:
+            print(f"  {item['precision']}: {item['status']}, {item['median_ms'] or 0:.3f} ms. {item['accuracy']}")
     peer = enginesmith("verify", folder / "overflowing.peer", "--model", rescued)
     print(f"The peer's engine for the overflowing model: {peer['verdict']['reason']}")
     if models and set(models) <= set(gains):
