@@ -12,7 +12,7 @@ from core.child import ChildDied
 from core.engine.client import RunnerClient, Written
 from core.engine.failures import explain_build
 from core.engine.identity import toolchain_key
-from core.engine.refit import Refitter, refits_for_free
+from core.engine.refit import Refitter, is_plain_network
 from core.engine.shared_kernels import with_shared_kernels
 from core.engine.toolchain import Toolchain
 from core.model.tensors import TensorSpec
@@ -44,10 +44,9 @@ def build_engine(
     model = plan.model if toolchain.precision_flags else plan.typed_model(workbench)
     if settings.quick and not toolchain.optimization_levels:
         model = with_shared_kernels(model, workbench)
-    options, refitter = _options(plan, ranges, settings, toolchain), None
-    can_refit = toolchain.refits and not toolchain.cannot_run and settings.dla_core is None
-    # Even when it is all but free, it is not for someone who asked for the last bit of speed.
-    if can_refit and settings.precision not in (Precision.INT8, Precision.BEST) and refits_for_free(model):
+    saves_time = _can_save_time_for_free(model, settings, toolchain)
+    options, refitter = _options(plan, ranges, settings, toolchain, saves_time), None
+    if saves_time and toolchain.refits:
         options["flags"].append("REFIT")
         refitter = Refitter(model, workbench, key_of(toolchain_key(toolchain, settings), repr(options)))
     refitted = refitter.refit(runner, path) if refitter and not settings.rebuild else None
@@ -73,7 +72,17 @@ def _build(runner: RunnerClient, proto: onnx.ModelProto, **arguments: object) ->
         raise failure from error
 
 
-def _options(plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolchain: Toolchain) -> Message:
+def _can_save_time_for_free(model: onnx.ModelProto, settings: Settings, toolchain: Toolchain) -> bool:
+    """Even what is all but free is not for someone who asked for the last bit of speed."""
+    if toolchain.cannot_run or settings.dla_core is not None or settings.precision in (Precision.INT8, Precision.BEST):
+        return False
+    return is_plain_network(model)
+
+
+def _options(
+    plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolchain: Toolchain, saves_time: bool
+) -> Message:
+    skips_fp32_kernels = settings.quick or (saves_time and not toolchain.optimization_levels)
     flags = ["TF32"] * (plan.precision is not Precision.FP32) + plan.flags() * toolchain.precision_flags
     level = settings.optimization_level
     if settings.quick and toolchain.optimization_levels:
@@ -86,7 +95,7 @@ def _options(plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolc
         "ranges": {item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
         "flags": flags,
         "constraints": plan.constraints() if toolchain.precision_flags and flags else {},
-        "half_only": settings.quick and plan.precision is Precision.FP16 and toolchain.precision_flags,
+        "half_only": skips_fp32_kernels and plan.precision is Precision.FP16 and toolchain.precision_flags,
         "calibration": plan.calibration,
         "workspace_bytes": settings.workspace_mib and settings.workspace_mib << 20,
         "optimization_level": level,

@@ -20,8 +20,11 @@ _MOST_UNFUSED = 0.03  # of the nodes
 _READ_AT_BUILD = ("Resize", "Upsample", "Clip", "Pad", "Dropout")  # their constants become settings, not weights
 
 
-def refits_for_free(model: onnx.ModelProto) -> bool:
-    """A refittable engine cannot fold constants into a layer's weights or a kernel's code, so that must be rare."""
+def is_plain_network(model: onnx.ModelProto) -> bool:
+    """Whether its constants are nearly all layers' weights.
+
+    A refittable engine cannot fold the others into weights or a kernel's code, and arithmetic on them may need FP32.
+    """
     graph, weights = model.graph, layer_weights(model.graph)
     sizes = {
         name: math.prod(tensor.dims)

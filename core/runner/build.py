@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Tuple
 from .calibration import make_calibrator
 from .constraints import constrain, hold_to_half
 from .device_queries import remembered_attributes
-from .library import Library, dtype_name
+from .library import Library, dims_of, dtype_name
 from .protocol import Message, RequestError
 from .timing_cache import TimingCache
 from .workspace import automatic_workspace
@@ -107,20 +107,13 @@ def _make_profile(builder: Any, network: Any, ranges: Dict[str, Message]) -> Any
             if not wanted["values"]:
                 raise RequestError("shape-values", tensor.name)
             profile.set_shape_input(tensor.name, *wanted["values"])
-        elif -1 in _dims(tensor):
+        elif -1 in dims_of(tensor):
             profile.set_shape(tensor.name, *wanted["shapes"])
     return profile
 
 
-def _dims(tensor: Any) -> List[int]:
-    try:
-        return list(tensor.shape)
-    except ValueError:  # the rank is unknown, and Python refuses the negative length
-        return [-1]
-
-
 def _describe_tensor(tensor: Any) -> Message:
-    return {"name": tensor.name, "dtype": dtype_name(tensor.dtype), "dims": _dims(tensor)}
+    return {"name": tensor.name, "dtype": dtype_name(tensor.dtype), "dims": dims_of(tensor)}
 
 
 def _describe_error(error: Any) -> Message:

@@ -2,7 +2,9 @@
 
 from typing import Any, Dict, List
 
-_GOOD_IN_HALF = ("ACTIVATION", "CONVOLUTION", "DECONVOLUTION", "ELEMENTWISE", "POOLING", "RESIZE", "SCALE")
+from .library import dims_of
+
+_GOOD_IN_HALF = ("ACTIVATION", "CONVOLUTION", "DECONVOLUTION", "ELEMENTWISE", "POOLING", "SCALE")
 
 
 def constrain(trt: Any, network: Any, config: Any, tensors: Dict[str, bool]) -> None:
@@ -26,7 +28,7 @@ def constrain(trt: Any, network: Any, config: Any, tensors: Dict[str, bool]) -> 
 def hold_to_half(trt: Any, network: Any, config: Any) -> None:
     """Spares the builder from timing FP32 kernels for the layers that work on pictures. Only OBEY has that effect."""
     for layer in map(network.get_layer, range(network.num_layers)):
-        if layer.type.name in _GOOD_IN_HALF and layer.get_output(0).shape.__len__() == 4:  # len() fails on -1
+        if layer.type.name in _GOOD_IN_HALF and len(dims_of(layer.get_output(0))) == 4:
             _hold(trt, layer, trt.DataType.HALF)
     config.set_flag(trt.BuilderFlag.OBEY_PRECISION_CONSTRAINTS)
 

@@ -33,6 +33,13 @@ def dtype_name(dtype: Any) -> str:
     return _DTYPES.get(dtype.name, str(dtype.name).lower())
 
 
+def dims_of(tensor: Any) -> List[int]:
+    try:
+        return list(tensor.shape)
+    except ValueError:  # the rank is unknown, and Python refuses the negative length
+        return [-1]
+
+
 class Library:
     """One imported TensorRT with its logger and features."""
 

@@ -11,7 +11,7 @@ from .process import Process, module_command
 from .protocol import Message, RequestError
 from .sensors import Sensors
 
-_CHARTED = ("build", "refit", "measure", "load_gpu")
+_CHARTED = ("build", "measure", "load_gpu")
 
 
 class Station:

@@ -7,7 +7,7 @@ from core import pipeline
 from core.cache import Shelf, key_of
 from core.engine.advice import advise
 from core.engine.fusions import with_nodes
-from core.engine.refit import refits_for_free
+from core.engine.refit import is_plain_network
 from core.engine.timings import LayerTime, Timings
 from core.folders import cache_folder
 from core.model.skeleton import skeleton_hash
@@ -66,7 +66,9 @@ def test_only_new_layer_weights_leave_a_graph_refittable(workbench):
     assert skeleton(retrained) == skeleton(models.classifier()) != skeleton(models.classifier("2,3,32,32"))
     assert skeleton(other_anchors) != skeleton(models.detector())
     text = "net (float[1,3,8,8] x) => (float[] y) { a = Conv(x, w)\n y = Mul(a, s) }"
-    assert refits_for_free(retrained) and not refits_for_free(models.make_model(text, w=(3, 3, 1, 1), s=np.float32(2)))
+    assert is_plain_network(retrained) and not is_plain_network(
+        models.make_model(text, w=(3, 3, 1, 1), s=np.float32(2))
+    )
 
 
 def timings_of(*layers, plain_ms=1.0):

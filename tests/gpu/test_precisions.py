@@ -29,16 +29,21 @@ def test_an_overflow_is_rescued_or_avoided(record_of):
     assert record["kept_float"] in ([], ["square", "mean", "root"])
 
 
-def test_a_quick_build_times_few_fp32_kernels(tmp_path, toolchain):
+def test_quick_builds_and_plain_networks_time_few_fp32_kernels(tmp_path, toolchain, monkeypatch):
     if not toolchain.precision_flags:
         pytest.skip("this TensorRT takes precision from the graph")
-    path, tried = models.save(models.classifier("1,3,32,32"), tmp_path), {}
-    for quick in (False, True):
+    path = models.save(models.classifier("1,3,32,32"), tmp_path)
+
+    def fp32_tries(quick):
         events = []
         record = convert(path, Settings(Precision.FP16, timing=False, rebuild=True, quick=quick), events.append).record
         assert record.verdict.status is Status.VERIFIED and {port.dtype for port in record.outputs} == {"float32"}
-        tried[quick] = sum("format combination: Float" in getattr(event, "text", "") for event in events)
-    assert tried[True] < tried[False]
+        return sum("format combination: Float" in getattr(event, "text", "") for event in events)
+
+    plain = fp32_tries(quick=False)
+    monkeypatch.setattr("core.engine.builder.is_plain_network", lambda model: False)
+    every = fp32_tries(quick=False)
+    assert fp32_tries(quick=True) < every and (plain < every or toolchain.optimization_levels)
 
 
 def test_a_model_that_casts_to_half_is_right_in_fp32(record_of):
