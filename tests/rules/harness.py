@@ -87,7 +87,7 @@ def check(model, target, code, inputs=None, reference=run, atol=2e-5, ranges=())
     assert not blockers
     onnx.checker.check_model(repaired, full_check=True)
     assert [port.name for port in repaired.graph.output] == [port.name for port in model.graph.output]
-    assert not repair(repaired, target, ranges)[1].applied.keys() - {"VE02"}, "a second pass finds more to do"
+    assert not repair(repaired, target, ranges)[1].applied, "a second pass finds more to do"
     for size in (1, 3):
         feeds = random_inputs(repaired if ranges else model, size, seed=size) | (inputs or {})
         for port, expected, actual in zip(

@@ -32,7 +32,8 @@ class Document:
         self.target = target
         self.ranges = {item.name: item for item in ranges}
         self.opset = default_opset(model)
-        self.ir_version = max(model.ir_version, 4)  # before 4, every weight has to be listed as an input
+        # Before 4, every weight has to be listed as an input.
+        self.ir_version = max(model.ir_version, min(4, target.max_ir_version or 4))
         self.interface_changes: list[str] = []
         self.padded_outputs: dict[str, int] = {}
         self.exact_casts: set[str] = set()  # Cast nodes whose input is known to fit the type that they cast to
