@@ -1,7 +1,7 @@
 """Writes symmetric INT8 into a graph, as Q/DQ pairs in the places where TensorRT fuses them."""
 
 import collections
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -110,6 +110,17 @@ class Quantiser:
                 break
             name = node.output[0]
         return tuple(found)
+
+
+def worth_quantising(layers: Sequence[str], left_out: Collection[str]) -> list[str]:
+    """The other layers, but for those in an opening stretch of which half is left out.
+
+    The first tensors are the largest, and converting them back and forth takes longer than INT8 saves.
+    """
+    places = [place for place, layer in enumerate(layers, 1) if layer in left_out]
+    start = max((place for count, place in enumerate(places, 1) if place <= 2 * count), default=0)
+    rest = [layer for layer in layers if layer not in left_out]
+    return rest[start - sum(place <= start for place in places) :] or rest
 
 
 def best_scale(histogram: np.ndarray, peak: float) -> np.float32:

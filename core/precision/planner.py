@@ -9,7 +9,7 @@ import onnx
 
 from core.errors import Refused, UsageError
 from core.events import Emit, Progress, Stage, StageStarted
-from core.precision.int8 import INT8_OPSET, Quantiser
+from core.precision.int8 import INT8_OPSET, Quantiser, worth_quantising
 from core.precision.observe import observe
 from core.precision.opset import at_least_opset
 from core.precision.plan import Plan
@@ -25,8 +25,8 @@ _BF16_OPSET = 22  # the first in which Conv takes it
 _MOST_KEPT = 0.3  # of the nodes; past that FP16 gains little
 _ROWS_TO_RESCUE_ON = 16
 _MORE_TRIES = 2
-# Shares of the limits that an imitation may use, since the engine meets other inputs and other rounding.
-_AT_FIRST, _AFTER_FAILING = 0.8, 0.7
+# Shares of the limits that an imitation may use. Room costs speed, so it is left only once an engine has needed it.
+_AT_FIRST, _AFTER_FAILING = 1.0, 0.7
 _MOST_CALIBRATION_BYTES = 1 << 30
 
 
@@ -116,8 +116,8 @@ class Planner:
                 self._emit(StageStarted(Stage.PRECISION, "more layers that INT8 would spoil"))
                 search.spare(max(len(search.spared) // 2, len(layers) // 10))
                 search.spare_until_accurate(len(layers), _AFTER_FAILING, self._exam.cases)  # cheaper than a build
-            if search.rest:
-                yield Plan(Precision.INT8, quantiser.apply(search.rest), unfit, tuple(search.spared), always_float=ours)
+            if chosen := worth_quantising(layers, search.spared):
+                yield Plan(Precision.INT8, quantiser.apply(chosen), unfit, tuple(search.spared), always_float=ours)
 
     def _calibration_inputs(self) -> Iterator[Tensors]:
         samples, done = self._exam.samples, 0
