@@ -9,7 +9,7 @@ from core import pipeline
 from core.engine.shared_kernels import with_shared_kernels
 from core.engine.timings import Timings
 from core.engine.toolchain import Toolchain
-from core.precision.int8 import best_scale
+from core.precision.int8 import best_scale, worth_quantising
 from core.precision.observe import BIN_CENTRES
 from core.precision.plan import Plan
 from core.precision.search import Search
@@ -163,6 +163,14 @@ def test_a_search_leaves_room_under_the_limit_on_typical_errors(share, spared):
     search = Search(["fine", "rough"], set, imitation, cases, Standard(INT8_LIMITS, frozenset(), {}, ""), print)
     search.spare_until_accurate(2, share)
     assert search.spared == spared
+
+
+@pytest.mark.parametrize(
+    ("left_out", "quantised"),
+    [("", "abcdefgh"), ("a", "bcdefgh"), ("db", "efgh"), ("f", "abcdegh"), ("bg", "cdefh"), ("efgh", "abcd")],
+)
+def test_int8_starts_after_an_opening_that_is_half_float(left_out, quantised):
+    assert worth_quantising(list("abcdefgh"), set(left_out)) == list(quantised)
 
 
 def test_int8_is_never_calibrated_on_noise(command, tmp_path):
