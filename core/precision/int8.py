@@ -119,8 +119,8 @@ def worth_quantising(layers: Sequence[str], left_out: Collection[str]) -> list[s
     """
     places = [place for place, layer in enumerate(layers, 1) if layer in left_out]
     start = max((place for count, place in enumerate(places, 1) if place <= 2 * count), default=0)
-    rest = [layer for layer in layers if layer not in left_out]
-    return rest[start - sum(place <= start for place in places) :] or rest
+    later, every = ([layer for layer in stretch if layer not in left_out] for stretch in (layers[start:], layers))
+    return later or every
 
 
 def best_scale(histogram: np.ndarray, peak: float) -> np.float32:

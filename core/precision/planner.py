@@ -25,8 +25,8 @@ _BF16_OPSET = 22  # the first in which Conv takes it
 _MOST_KEPT = 0.3  # of the nodes; past that FP16 gains little
 _ROWS_TO_RESCUE_ON = 16
 _MORE_TRIES = 2
-# Shares of the limits that an imitation may use. Room costs speed, so it is left only once an engine has needed it.
-_AT_FIRST, _AFTER_FAILING = 1.0, 0.7
+# Shares of the limits that an imitation may use. Room costs speed, so a first engine that will be judged leaves none.
+_WITHOUT_ROOM, _WITH_ROOM = 1.0, 0.7
 _MOST_CALIBRATION_BYTES = 1 << 30
 
 
@@ -37,10 +37,10 @@ class Planner:
         self._exam = prepared.exam
         self._emit = emit
 
-    def plans(self, precision: Precision, own_calibrator: bool = False) -> Iterator[Plan]:
+    def plans(self, precision: Precision, own_calibrator: bool = False, share: float = _WITHOUT_ROOM) -> Iterator[Plan]:
         """Each is worked out only when the one before has failed. Raises Refused if there is none."""
         if precision is Precision.INT8 and not rounds_activations(self._subject.model):
-            yield from self._int8(own_calibrator)
+            yield from self._int8(own_calibrator, share)
             return
         model = self._at_least(_BF16_OPSET) if precision is Precision.BF16 else self._repaired.model
         plain = Plan(precision, model, always_float=self._subject.always_float(model))
@@ -50,7 +50,7 @@ class Planner:
 
     def unconfirmed_plan(self, precision: Precision, own_calibrator: bool = False) -> Plan:
         """The best that the CPU alone can do."""
-        first = next(self.plans(precision, own_calibrator))
+        first = next(self.plans(precision, own_calibrator, _WITH_ROOM))
         return next(self._rescues(first), first) if precision is Precision.FP16 else first
 
     def _rescues(self, plain: Plan) -> Iterator[Plan]:
@@ -66,7 +66,7 @@ class Planner:
             standard = self._exam.standard(Precision.FP16)
             search = Search(nodes, rounding.apply, self._subject.open_variant, cases, standard, self._emit)
             search.keep_hardest(_ROWS_TO_RESCUE_ON)
-            search.spare_until_accurate(most := max(round(len(nodes) * _MOST_KEPT), 4), _AFTER_FAILING)
+            search.spare_until_accurate(most := max(round(len(nodes) * _MOST_KEPT), 4), _WITH_ROOM)
             yield dataclasses.replace(plain, keep_float=(*kept, *search.spared))
             # The imitation cannot see what a kernel rounds on the way to its result.
             step = max(len(search.spared), len(nodes) // 10, 1)
@@ -79,7 +79,7 @@ class Planner:
         except EvaluationFailed:  # the engine's own verdict stands
             return
 
-    def _int8(self, own_calibrator: bool) -> Iterator[Plan]:
+    def _int8(self, own_calibrator: bool, share: float) -> Iterator[Plan]:
         if not self._exam.samples:
             raise UsageError(
                 "INT8 needs real samples: ranges measured on made-up inputs give an engine that is fast and wrong.",
@@ -90,12 +90,12 @@ class Planner:
             yield Plan(Precision.INT8, self._repaired.model, calibration=self._calibration_file())
             return
         try:
-            yield from self._quantised()
+            yield from self._quantised(share)
         except EvaluationFailed as error:
             cause = f"INT8 cannot be calibrated, since the model does not run in ONNX Runtime: {error}."
             raise Refused(cause, "Use FP16.") from error
 
-    def _quantised(self) -> Iterator[Plan]:
+    def _quantised(self, share: float) -> Iterator[Plan]:
         model, workbench, open_model = self._at_least(INT8_OPSET), self._subject.workbench, self._subject.open_variant
         quantiser = Quantiser(model, workbench)
         if not quantiser.layers:
@@ -108,14 +108,14 @@ class Planner:
         self._emit(StageStarted(Stage.PRECISION, "layers that INT8 would spoil"))
         layers = [layer for layer in quantiser.layers if layer not in unfit]
         search = Search(layers, quantiser.apply, open_model, cases, standard, self._emit)
-        search.spare_until_accurate(len(layers), _AT_FIRST)
+        search.spare_until_accurate(len(layers), share)
         if not search.rest:
             raise Refused("No layer can run in INT8 within the accuracy budget.", "Use FP16, or a larger budget.")
         for attempt in range(1 + _MORE_TRIES):
             if attempt:
                 self._emit(StageStarted(Stage.PRECISION, "more layers that INT8 would spoil"))
                 search.spare(max(len(search.spared) // 2, len(layers) // 10))
-                search.spare_until_accurate(len(layers), _AFTER_FAILING, self._exam.cases)  # cheaper than a build
+                search.spare_until_accurate(len(layers), _WITH_ROOM, self._exam.cases)  # cheaper than a build
             if chosen := worth_quantising(layers, search.spared):
                 yield Plan(Precision.INT8, quantiser.apply(chosen), unfit, tuple(search.spared), always_float=ours)
 

@@ -51,11 +51,11 @@ class Search:
 
     def keep_hardest(self, rows: int) -> None:
         """Narrows the search to the user's samples that suffer most, since one of them is enough to fail an engine."""
-        with self._degraded(self._nodes) as model:
-            hardest = heapq.nlargest(
-                rows, self._cases, lambda case: bool(case.sample.names) and self._harm(model, case)
-            )
-        self._cases = Cases(Cases(hardest).first_rows(rows))
+        if any(case.sample.names for case in self._cases):
+            with self._degraded(self._nodes) as model:
+                real = (case for case in self._cases if case.sample.names)
+                self._cases = Cases(heapq.nlargest(rows, real, lambda case: self._harm(model, case)))
+        self._cases = Cases(self._cases.first_rows(rows))
 
     def spare_until_accurate(self, most: int, share_of_limits: float, cases: Cases | None = None) -> None:
         """Other `cases` only say when to stop: the nodes are still ranked on the search's own."""
