@@ -12,9 +12,10 @@ from core.child import ChildDied
 from core.engine.client import RunnerClient, Written
 from core.engine.failures import explain_build
 from core.engine.identity import toolchain_key
-from core.engine.refit import Refitter, is_plain_network
-from core.engine.shared_kernels import with_shared_kernels
+from core.engine.refit import Refitter
+from core.engine.shared_kernels import with_scalars_folded, with_scalars_spread
 from core.engine.toolchain import Toolchain
+from core.model.skeleton import is_plain_network
 from core.model.tensors import TensorSpec
 from core.model.walk import all_nodes
 from core.model.workbench import Workbench
@@ -42,8 +43,9 @@ def build_engine(
 ) -> Build:
     toolchain, path = runner.toolchain, workbench.new_path(".engine")
     model = plan.model if toolchain.precision_flags else plan.typed_model(workbench)
-    if settings.quick and not toolchain.optimization_levels:
-        model = with_shared_kernels(model, workbench)
+    if not toolchain.optimization_levels:
+        model = with_scalars_folded(model, workbench, {*plan.keep_float, *plan.always_float})
+        model = with_scalars_spread(model, workbench) if settings.quick else model
     saves_time = _can_save_time_for_free(model, settings, toolchain)
     options, refitter = _options(plan, ranges, settings, toolchain, saves_time), None
     if saves_time and toolchain.refits:
@@ -82,7 +84,6 @@ def _can_save_time_for_free(model: onnx.ModelProto, settings: Settings, toolchai
 def _options(
     plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolchain: Toolchain, saves_time: bool
 ) -> Message:
-    skips_fp32_kernels = settings.quick or (saves_time and not toolchain.optimization_levels)
     flags = ["TF32"] * (plan.precision is not Precision.FP32) + plan.flags() * toolchain.precision_flags
     level = settings.optimization_level
     if settings.quick and toolchain.optimization_levels:
@@ -91,11 +92,13 @@ def _options(
         flags.append("ENABLE_TACTIC_HEURISTIC")
     # TensorRT 8's plugin for it crashes without a cuDNN handle.
     normalises = any(node.op_type == "InstanceNormalization" for node in all_nodes(plan.model.graph.node))
+    constraints = plan.constraints() if toolchain.precision_flags and flags else {}
+    is_all_half = plan.precision is Precision.FP16 and toolchain.precision_flags and not constraints
     return {
         "ranges": {item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
         "flags": flags,
-        "constraints": plan.constraints() if toolchain.precision_flags and flags else {},
-        "half_only": skips_fp32_kernels and plan.precision is Precision.FP16 and toolchain.precision_flags,
+        "constraints": constraints,
+        "half_only": is_all_half and (settings.quick or (saves_time and not toolchain.optimization_levels)),
         "calibration": plan.calibration,
         "workspace_bytes": settings.workspace_mib and settings.workspace_mib << 20,
         "optimization_level": level,

@@ -1,7 +1,6 @@
 """Gives a retrained model the engine of an earlier one with the same graph, in place of a build."""
 
 import json
-import math
 from pathlib import Path
 
 import numpy as np
@@ -11,34 +10,9 @@ from core.cache import ENGINES, FACTS, key_of
 from core.child import ChildDied
 from core.engine.client import RunnerClient, Written
 from core.model.skeleton import layer_weights, skeleton_hash
-from core.model.walk import all_nodes, constants_of
 from core.model.workbench import Workbench
 from core.record import file_sha256
 from core.runner.protocol import Message, RequestError
-
-_MOST_UNFUSED = 0.03  # of the nodes
-_READ_AT_BUILD = ("Resize", "Upsample", "Clip", "Pad", "Dropout")  # their constants become settings, not weights
-
-
-def is_plain_network(model: onnx.ModelProto) -> bool:
-    """Whether its constants are nearly all layers' weights.
-
-    A refittable engine cannot fold the others into weights or a kernel's code, and arithmetic on them may need FP32.
-    """
-    graph, weights = model.graph, layer_weights(model.graph)
-    sizes = {
-        name: math.prod(tensor.dims)
-        for name, tensor in constants_of(graph).items()
-        if tensor.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16) and name not in weights
-    }
-    nodes = list(all_nodes(graph.node))
-    linear = {node.output[0] for node in nodes if node.op_type in ("Conv", "ConvTranspose", "Gemm", "MatMul")}
-    unfused = sum(
-        any(name in sizes and (sizes[name] == 1 or not linear.isdisjoint(node.input)) for name in node.input)
-        for node in nodes
-        if node.op_type not in _READ_AT_BUILD
-    )
-    return bool(weights) and unfused <= len(nodes) * _MOST_UNFUSED
 
 
 class Refitter:

@@ -55,7 +55,7 @@ def build(
         config.set_flag(getattr(trt.BuilderFlag, flag))
     if constraints:
         constrain(trt, network, config, constraints)
-    half_only = half_only and not constraints and builder.platform_has_fast_fp16
+    half_only = half_only and builder.platform_has_fast_fp16
     if half_only:
         hold_to_half(trt, network, config)
     if optimization_level is not None:

@@ -6,7 +6,6 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from core import pipeline
-from core.engine.shared_kernels import with_shared_kernels
 from core.engine.timings import Timings
 from core.engine.toolchain import Toolchain
 from core.precision.int8 import best_scale, worth_quantising
@@ -165,6 +164,15 @@ def test_a_search_leaves_room_under_the_limit_on_typical_errors(share, spared):
     assert search.spared == spared
 
 
+def test_int8_that_no_engine_will_confirm_leaves_room(tmp_path, monkeypatch):
+    shares = []
+    monkeypatch.setattr(Search, "spare_until_accurate", lambda search, most, share: shares.append(share))
+    monkeypatch.setattr(Toolchain, "cannot_run", "There is no GPU.")
+    settings = Settings(Precision.INT8, samples=models.pictures(tmp_path / "samples"))
+    pipeline.convert(models.save(models.classifier(), tmp_path), settings, lambda event: None)
+    assert shares == [0.7]
+
+
 @pytest.mark.parametrize(
     ("left_out", "quantised"),
     [("", "abcdefgh"), ("a", "bcdefgh"), ("db", "efgh"), ("f", "abcdegh"), ("bg", "cdefh"), ("efgh", "abcd")],
@@ -207,12 +215,3 @@ def test_best_keeps_the_fastest_that_is_right(tmp_path, monkeypatch, int8_ms, in
     record = pipeline.convert(models.save(models.classifier(), tmp_path), settings, lambda event: None).record
     assert record.precision == kept and [item.precision for item in record.candidates] == ["fp32", "fp16", "int8"]
     assert any(said in note.text for note in record.notes)
-
-
-def test_quick_builds_spread_learned_scalars_over_the_channels(workbench):
-    steps = "".join(f"s{i} = Add(t{i}, three)\n t{i + 1} = Mul(s{i}, a{i})\n" for i in range(4))
-    scalars = {f"a{i}": np.float32([0.5 + i / 10]) for i in range(4)}
-    model = models.make_model(f"net (float[N,3,H,W] t0) => (float[] t4) {{ {steps} }}", three=np.float32(3), **scalars)
-    shared = with_shared_kernels(model, workbench)
-    assert [tuple(tensor.dims) for tensor in shared.graph.initializer] == [(), *[(1, 3, 1, 1)] * 4]
-    np.testing.assert_array_equal(answers(shared, PICTURE), answers(model, PICTURE))

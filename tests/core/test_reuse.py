@@ -7,10 +7,9 @@ from core import pipeline
 from core.cache import Shelf, key_of
 from core.engine.advice import advise
 from core.engine.fusions import with_nodes
-from core.engine.refit import is_plain_network
 from core.engine.timings import LayerTime, Timings
 from core.folders import cache_folder
-from core.model.skeleton import skeleton_hash
+from core.model.skeleton import is_plain_network, skeleton_hash
 from core.record import read_record
 from core.settings import Precision, Settings
 from tests import models
