@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
@@ -17,6 +18,7 @@ _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file_
 # Replaces the working directory on sys.path, where a user's own tensorrt.py or numpy.py might lie.
 _BOOTSTRAP = "import runpy, sys; sys.path[0] = sys.argv[1]; "
 _LONGEST_LINE = 1 << 16
+_SET_PIPE_SIZE, _PIPE_BYTES = 1031, 1 << 20  # Python names that request only from 3.10
 
 
 def code_command(python: str, code: str) -> List[str]:
@@ -66,6 +68,9 @@ class Process:
         self._stdin, self._stdout, self._stderr = (
             cast(IO[bytes], pipe) for pipe in (self._process.stdin, self._process.stdout, self._process.stderr)
         )
+        for pipe in (self._stdin, self._stdout):
+            with contextlib.suppress(OSError):  # a small pipe only makes tensors slower to pass
+                fcntl.fcntl(pipe, _SET_PIPE_SIZE, _PIPE_BYTES)
         self._channel = Channel(self._stdout, self._stdin, unpacks)
         self._relay = threading.Thread(target=self._relay_output, args=(on_output,), daemon=True)
         self._relay.start()

@@ -41,17 +41,18 @@ class Detections:
 
 def best_of(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, most: int, least: float) -> Detections:
     live = np.flatnonzero(scores > least)
-    order = live[np.argsort(-scores[live], kind="stable")[:most]]
+    near = live if len(live) <= most else live[scores[live] >= np.partition(scores[live], -most)[-most]]
+    order = near[np.argsort(-scores[near], kind="stable")[:most]]
     return Detections(boxes[order].astype(np.float64), scores[order], classes[order], len(live) >= most)
 
 
 def overlaps(first: np.ndarray, second: np.ndarray, slack: float = 0) -> np.ndarray:
     """Intersection over union, for every pair."""
-    a, b = first[:, None], second[None]
-    shared = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]) + slack, 0).prod(-1)
-    areas = [(np.abs(side[..., 2:] - side[..., :2]) + slack).prod(-1) for side in (a, b)]
+    a, b = first.T.copy()[:, :, None], second.T.copy()[:, None]  # NumPy is slow along a short last axis
+    shared = np.maximum(np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2]) + slack, 0).prod(0)
+    areas = [(np.abs(side[2:] - side[:2]) + slack).prod(0) for side in (a, b)]
     ratios = shared / np.maximum(areas[0] + areas[1] - shared, 1e-30)
-    return np.where((a == b).all(-1), 1, ratios)
+    return np.where((a == b).all(0), 1, ratios)
 
 
 def suppress(found: Detections) -> Detections:
