@@ -45,37 +45,37 @@ def build_times(name: str, folder: Path, python: str) -> None:
         )
 
 
-def run_times(name: str, folder: Path, python: str, frame: Path) -> dict[str, float]:
-    engines = {kind: folder / f"{kind}.engine" for kind in ("peer", "ours", "quick")}
-    camera = folder / "camera.engine"
-    ms = on_gpu(python, engines=engines, kind=name, camera=camera if camera.exists() else "", frame=frame)
+def gpu_times(name: str, folder: Path, python: str) -> None:
+    ms = on_gpu(python, engines={kind: folder / f"{kind}.engine" for kind in ("peer", "ours", "quick")})
     changes = [f"{kind} {ms[kind]:.3f} ms ({ms[kind] / ms['peer'] - 1:+.1%})" for kind in ("ours", "quick")]
     print(f"{name}, GPU time: peer {ms['peer']:.3f} ms; {'; '.join(changes)}")
-    if camera.exists():
-        print(f"{name}, frame to result: " + "; ".join(f"{kind} {ms[kind]:.2f} ms" for kind in ms if "frame" in kind))
-    return ms
+
+
+def frame_times(folders: list[Path], python: str, frame: Path) -> None:
+    def build(folder: Path) -> None:
+        options = "--no-timing", "--camera", "{}x{}".format(*_FRAME)
+        verified(folder / "model.onnx", folder / "camera.engine", *options, cache=folder / "cache")
+
+    np.save(frame, np.uint8(make_picture(np.random.default_rng(0), *_FRAME[::-1]) * 255))
+    with ThreadPoolExecutor() as pool:
+        builds = {folder: pool.submit(build, folder) for folder in folders}
+    rows = []
+    for folder, built in builds.items():
+        built.result()
+        engines = {kind: folder / f"{kind}.engine" for kind in ("peer", "camera")}
+        rows.append(ms := on_gpu(python, engines=engines, kind=folder.name, frame=frame))
+        print(f"{folder.name}, frame to result: " + "; ".join(f"{kind} {ms[kind]:.2f} ms" for kind in ms))
+    for peer in ("peer", "peer with a graph") if rows else ():
+        print(f"Geometric mean against the {peer}: {geometric_mean(ms[peer] / ms['ours'] for ms in rows):.1f}x")
 
 
 def main(names: list[str], root: Path) -> None:
-    python, frame = enginesmith("doctor")["toolchain"]["python"], root / "frame.npy"
-    np.save(frame, np.uint8(make_picture(np.random.default_rng(0), *_FRAME[::-1]) * 255))
+    python = enginesmith("doctor")["toolchain"]["python"]
     for name in names:
         (root / name).mkdir()
         build_times(name, root / name, python)
-
-    def build_camera(folder: Path) -> None:
-        size = "{}x{}".format(*_FRAME)
-        verified(
-            folder / "model.onnx", folder / "camera.engine", "--no-timing", "--camera", size, cache=folder / "cache"
-        )
-
-    with ThreadPoolExecutor() as pool:
-        builds = [pool.submit(build_camera, root / name) for name in names if name != "transformer"]
-    framed = [ms for name in names if "our frame" in (ms := run_times(name, root / name, python, frame))]
-    for peer in ("peer frame", "peer frame, graph") if framed else ():
-        print(f"Geometric mean against the {peer}: {geometric_mean(ms[peer] / ms['our frame'] for ms in framed):.1f}x")
-    for build in builds:
-        build.result()
+        gpu_times(name, root / name, python)
+    frame_times([root / name for name in names if name != "transformer"], python, root / "frame.npy")
 
 
 if __name__ == "__main__":

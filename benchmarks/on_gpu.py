@@ -72,7 +72,7 @@ def camera_pipeline(session: Session, frame: np.ndarray, launch: Callable[[], No
     frames = session.inputs[0].array
 
     def run() -> object:
-        frames[0] = frame
+        frames[0] = frame  # NumPy skips this for a frame that is already there
         session.upload()
         launch()
         session.download()
@@ -94,21 +94,21 @@ def in_turns(timers: dict[str, Callable[[], float]]) -> dict[str, float]:
     return {name: statistics.median(times[name] for times in rounds) for name in timers}
 
 
-def main(engines: dict[str, str], kind: str = "", camera: str = "", frame: str = "") -> dict[str, float]:
-    """The median GPU time of each engine; with `camera`, also the time from a frame to its result."""
+def main(engines: dict[str, str], kind: str = "", frame: str = "") -> dict[str, float]:
+    """The median GPU time of each engine; with `frame`, the time to its result through a peer and a camera engine."""
     library = Library("tensorrt", lambda message: None, "")
     loaded = {name: load(library, path) for name, path in engines.items()}
-    found = in_turns({name: lambda it=it: measure(*it, _SECONDS, True)["median_ms"] for name, it in loaded.items()})
-    if camera:
-        peer, ours, picture = load(library, engines["peer"])[0], load(library, camera)[0], np.load(frame)
-        peer_graph, our_graph = (CudaGraph(session.stream.handle, session.try_enqueue) for session in (peer, ours))
-        pipelines = {
-            "peer frame": host_pipeline(kind, peer, picture, peer.enqueue),
-            "peer frame, graph": host_pipeline(kind, peer, picture, peer_graph.launch),
-            "our frame": camera_pipeline(ours, picture, our_graph.launch),
-        }
-        found.update(in_turns({name: lambda run=run: wall_ms(run) for name, run in pipelines.items()}))
-    return found
+    if not frame:
+        return in_turns({name: lambda it=it: measure(*it, _SECONDS, True)["median_ms"] for name, it in loaded.items()})
+    peer, ours, picture = loaded["peer"][0], loaded["camera"][0], np.load(frame)
+    peer_graph, our_graph = (CudaGraph(session.stream.handle, session.try_enqueue) for session in (peer, ours))
+    pipelines = {
+        "peer": host_pipeline(kind, peer, picture, peer.enqueue),
+        "peer with a graph": host_pipeline(kind, peer, picture, peer_graph.launch),
+        "ours": camera_pipeline(ours, picture, our_graph.launch),
+        "ours from pinned memory": camera_pipeline(ours, ours.inputs[0].array[0], our_graph.launch),
+    }
+    return in_turns({name: lambda run=run: wall_ms(run) for name, run in pipelines.items()})
 
 
 if __name__ == "__main__":
