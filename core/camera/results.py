@@ -130,17 +130,20 @@ class _Boxes(Results):
             names = [splicer.name("top"), splicer.name("places")]
             return tuple(splicer.op_into(names, "TopK", values, [count], axis=2))
 
-        def pick(table: str, height: int, places: str) -> str:
-            return op("GatherElements", table, op("Expand", places, [1, height, 1]), axis=2)
+        def turned(table: str) -> str:
+            return op("Transpose", table, perm=[0, 2, 1])
 
-        head = raw if reading.anchors_last else op("Transpose", raw, perm=[0, 2, 1])  # [batch, columns, anchors]
+        def pick(table: str, places: str) -> str:
+            # After a gather along the last axis, TensorRT 8.5 gives every box the class of one of them.
+            return turned(op("GatherND", turned(table), turned(places), batch_dims=1))
+
+        head = raw if reading.anchors_last else turned(raw)  # [batch, columns, anchors]
         first, end = reading.classes.start, reading.classes.stop
         scores = splicer.largest(rows(head, first, end), axis=1)
         scores = op("Mul", scores, rows(head, 4, 5)) if reading.has_objectness else scores
         scores, places = top(scores, self._candidates)
         splicer.scope = BOXES_SCOPE
-        best = pick(head, end, places)
-        # Not TopK or ArgMax: among these nodes, TensorRT 8.5 gave the last class for every box.
+        best = pick(head, places)
         per_class, countdown = rows(best, first, end), np.arange(end - first, 0, -1, dtype=np.float32).reshape(1, -1, 1)
         is_best = op("Cast", op("Equal", per_class, splicer.largest(per_class, axis=1)), to=TensorProto.FLOAT)
         classes = op("Sub", float(end - first), splicer.largest(op("Mul", is_best, countdown), axis=1))
@@ -150,7 +153,7 @@ class _Boxes(Results):
         is_confident = op("Cast", op("Greater", scores, CONFIDENT), to=TensorProto.FLOAT)
         scores, places = top(op("Mul", op("Mul", scores, kept), is_confident), self._most)
         is_live = op("Cast", op("Greater", scores, 0.0), to=TensorProto.FLOAT)
-        final = pick(op("Concat", low, high, classes, axis=1), 5, places)
+        final = pick(op("Concat", low, high, classes, axis=1), places)
         corner, zoom, frame = (values.reshape(1, 4, 1) for values in (self._corner, self._zoom, self._frame))
         boxes = op("Min", op("Relu", op("Mul", op("Sub", rows(final, 0, 4), corner), zoom)), frame)
         op("Transpose", op("Mul", boxes, is_live), into="boxes", perm=[0, 2, 1])
