@@ -12,10 +12,10 @@ from core.child import ChildDied
 from core.engine.client import RunnerClient, Written
 from core.engine.failures import explain_build
 from core.engine.identity import toolchain_key
+from core.engine.makeup import Makeup
 from core.engine.refit import Refitter
 from core.engine.shared_kernels import with_scalars_folded, with_scalars_spread
 from core.engine.toolchain import Toolchain
-from core.model.skeleton import is_plain_network
 from core.model.tensors import TensorSpec
 from core.model.walk import all_nodes
 from core.model.workbench import Workbench
@@ -25,6 +25,7 @@ from core.settings import Precision, Settings
 from core.shapes.ranges import InputRange
 
 _QUICK_LEVEL = 2
+_TIMING_RUNS = 8  # a desktop GPU's kernels take microseconds, and one run of each picks among them by chance
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,9 @@ def build_engine(
     if not toolchain.optimization_levels:
         model = with_scalars_folded(model, workbench, {*plan.keep_float, *plan.always_float})
         model = with_scalars_spread(model, workbench) if settings.quick else model
-    saves_time = _can_save_time_for_free(model, settings, toolchain)
-    options, refitter = _options(plan, ranges, settings, toolchain, saves_time), None
-    if saves_time and toolchain.refits:
+    makeup = Makeup(model)
+    options, refitter = _options(plan, ranges, settings, toolchain, makeup), None
+    if toolchain.refits and _may_save_time(settings, toolchain) and makeup.refits_for_free:
         options["flags"].append("REFIT")
         refitter = Refitter(model, workbench, key_of(toolchain_key(toolchain, settings), repr(options)))
     refitted = refitter.refit(runner, path) if refitter and not settings.rebuild else None
@@ -74,17 +75,19 @@ def _build(runner: RunnerClient, proto: onnx.ModelProto, **arguments: object) ->
         raise failure from error
 
 
-def _can_save_time_for_free(model: onnx.ModelProto, settings: Settings, toolchain: Toolchain) -> bool:
+def _may_save_time(settings: Settings, toolchain: Toolchain) -> bool:
     """Even what is all but free is not for someone who asked for the last bit of speed."""
-    if toolchain.cannot_run or settings.dla_core is not None or settings.precision in (Precision.INT8, Precision.BEST):
-        return False
-    return is_plain_network(model)
+    wants_speed = settings.precision in (Precision.INT8, Precision.BEST)
+    return not (toolchain.cannot_run or settings.dla_core is not None or wants_speed)
 
 
 def _options(
-    plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolchain: Toolchain, saves_time: bool
+    plan: Plan, ranges: Sequence[InputRange], settings: Settings, toolchain: Toolchain, makeup: Makeup
 ) -> Message:
-    flags = ["TF32"] * (plan.precision is not Precision.FP32) + plan.flags() * toolchain.precision_flags
+    is_half = plan.precision is Precision.FP16 and toolchain.precision_flags
+    # The builder times a transformer as a whole, by its launches, and can take TF32 for faster than FP16.
+    allows_tf32 = plan.precision is not Precision.FP32 and not (is_half and makeup.is_mostly_products)
+    flags = ["TF32"] * allows_tf32 + plan.flags() * toolchain.precision_flags
     level = settings.optimization_level
     if settings.quick and toolchain.optimization_levels:
         level = _QUICK_LEVEL if level is None else level
@@ -93,12 +96,15 @@ def _options(
     # TensorRT 8's plugin for it crashes without a cuDNN handle.
     normalises = any(node.op_type == "InstanceNormalization" for node in all_nodes(plan.model.graph.node))
     constraints = plan.constraints() if toolchain.precision_flags and flags else {}
-    is_all_half = plan.precision is Precision.FP16 and toolchain.precision_flags and not constraints
+    saves_time = _may_save_time(settings, toolchain) and makeup.is_plain and not toolchain.optimization_levels
+    half_only = is_half and not constraints and (settings.quick or saves_time)
+    is_desktop = toolchain.gpu is not None and not toolchain.gpu.shares_memory
     return {
         "ranges": {item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},
         "flags": flags,
         "constraints": constraints,
-        "half_only": is_all_half and (settings.quick or (saves_time and not toolchain.optimization_levels)),
+        "half_only": half_only,
+        "timing_runs": _TIMING_RUNS if half_only and is_desktop and not settings.quick else None,
         "calibration": plan.calibration,
         "workspace_bytes": settings.workspace_mib and settings.workspace_mib << 20,
         "optimization_level": level,

@@ -2,7 +2,6 @@
 
 import collections
 import hashlib
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,11 +11,9 @@ import onnx
 from core.model.external import is_external
 from core.model.inference import copy_of
 from core.model.splice import names_read
-from core.model.walk import all_nodes, all_tensors, constants_of
+from core.model.walk import all_tensors, constants_of
 
 _TRAINED = ("Conv", "ConvTranspose", "Gemm")
-_MOST_UNFUSED = 0.03  # of the nodes
-_READ_AT_BUILD = ("Resize", "Upsample", "Clip", "Pad", "Dropout")  # their constants become settings, not weights
 
 
 def layer_weights(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
@@ -28,27 +25,6 @@ def layer_weights(graph: onnx.GraphProto) -> dict[str, onnx.TensorProto]:
     kinds = (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16)
     constants = constants_of(graph, nested=False)
     return {name: tensor for name, tensor in constants.items() if roles[name] == {True} and tensor.data_type in kinds}
-
-
-def is_plain_network(model: onnx.ModelProto) -> bool:
-    """Whether its constants are nearly all layers' weights.
-
-    A refittable engine cannot fold the others into weights or a kernel's code, and arithmetic on them may need FP32.
-    """
-    graph, weights = model.graph, layer_weights(model.graph)
-    sizes = {
-        name: math.prod(tensor.dims)
-        for name, tensor in constants_of(graph).items()
-        if tensor.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16) and name not in weights
-    }
-    nodes = list(all_nodes(graph.node))
-    linear = {node.output[0] for node in nodes if node.op_type in ("Conv", "ConvTranspose", "Gemm", "MatMul")}
-    unfused = sum(
-        any(name in sizes and (sizes[name] == 1 or not linear.isdisjoint(node.input)) for name in node.input)
-        for node in nodes
-        if node.op_type not in _READ_AT_BUILD
-    )
-    return bool(weights) and unfused <= len(nodes) * _MOST_UNFUSED
 
 
 def skeleton_hash(model: onnx.ModelProto, values: Callable[[onnx.TensorProto], np.ndarray] | None) -> str:

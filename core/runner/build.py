@@ -37,6 +37,7 @@ def build(
     dla_core: Optional[int],
     cudnn: bool,
     half_only: bool,
+    timing_runs: Optional[int],
 ) -> Message:
     trt, builder = library.trt, library.builder()
     network, _parser = parse(library, model)
@@ -58,6 +59,8 @@ def build(
     half_only = half_only and builder.platform_has_fast_fp16
     if half_only:
         hold_to_half(trt, network, config)
+    if timing_runs:
+        config.avg_timing_iterations = timing_runs
     if optimization_level is not None:
         config.builder_optimization_level = optimization_level
     if dla_core is not None:

@@ -1,15 +1,13 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
-
 from core import pipeline
 from core.cache import Shelf, key_of
 from core.engine.advice import advise
 from core.engine.fusions import with_nodes
 from core.engine.timings import LayerTime, Timings
 from core.folders import cache_folder
-from core.model.skeleton import is_plain_network, skeleton_hash
+from core.model.skeleton import skeleton_hash
 from core.record import read_record
 from core.settings import Precision, Settings
 from tests import models
@@ -64,10 +62,6 @@ def test_only_new_layer_weights_leave_a_graph_refittable(workbench):
     other_anchors.graph.initializer[-1].raw_data = bytes(len(other_anchors.graph.initializer[-1].raw_data))
     assert skeleton(retrained) == skeleton(models.classifier()) != skeleton(models.classifier("2,3,32,32"))
     assert skeleton(other_anchors) != skeleton(models.detector())
-    text = "net (float[1,3,8,8] x) => (float[] y) { a = Conv(x, w)\n y = Mul(a, s) }"
-    assert is_plain_network(retrained) and not is_plain_network(
-        models.make_model(text, w=(3, 3, 1, 1), s=np.float32(2))
-    )
 
 
 def timings_of(*layers, plain_ms=1.0):

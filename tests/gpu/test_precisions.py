@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import networks
 from core.pipeline import convert
 from core.settings import Precision, Settings
 from core.trials import Trials
@@ -41,7 +42,7 @@ def test_quick_builds_and_plain_networks_time_few_fp32_kernels(tmp_path, toolcha
         return sum("format combination: Float" in getattr(event, "text", "") for event in events)
 
     plain = fp32_tries(quick=False)
-    monkeypatch.setattr("core.engine.builder.is_plain_network", lambda model: False)
+    monkeypatch.setattr("core.engine.makeup.Makeup.is_plain", False)
     every = fp32_tries(quick=False)
     assert fp32_tries(quick=True) < every and (plain < every or toolchain.optimization_levels)
 
@@ -97,3 +98,8 @@ def test_camera_engines_give_final_results_as_a_cuda_graph(record_of, command, t
     assert [port["name"] for port in record["outputs"]] == outputs
     assert record["timings"]["cuda_graph"]
     assert command("verify", tmp_path / "model.engine")["verdict"]["status"] == "verified"
+
+
+def test_a_camera_engine_tells_eighty_classes_apart(record_of):
+    record = record_of(networks.detector(), "--camera", "1280x720", "--precision", "fp32", "--no-timing", "--rebuild")
+    assert record["verdict"]["status"] == "verified" and record["verdict"]["changed"] == 0

@@ -1,0 +1,45 @@
+"""What a model is made of, as far as that decides how it is best built."""
+
+import collections
+import math
+
+import onnx
+
+from core.model.skeleton import layer_weights
+from core.model.walk import all_nodes, constants_of
+
+_LINEAR = ("Conv", "ConvTranspose", "Gemm", "MatMul")
+_READ_AT_BUILD = ("Resize", "Upsample", "Clip", "Pad", "Dropout")  # their constants become settings, not weights
+_MOST_ARITHMETIC, _MOST_UNFUSED = 0.03, 0.015  # shares of the nodes
+
+
+class Makeup:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        self._nodes = list(all_nodes(model.graph.node))
+        self._weights = layer_weights(model.graph)
+        self._sizes = {
+            name: math.prod(tensor.dims)
+            for name, tensor in constants_of(model.graph).items()
+            if tensor.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16) and name not in self._weights
+        }
+        self._readers = [
+            node for node in self._nodes if node.op_type not in _READ_AT_BUILD and self._sizes.keys() & node.input
+        ]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has next to no arithmetic on scalars or between its layers, which may need FP32."""
+        linear = {node.output[0] for node in self._nodes if node.op_type in _LINEAR}
+        count = sum(any(self._sizes.get(name) == 1 or name in linear for name in node.input) for node in self._readers)
+        return bool(self._weights) and count <= len(self._nodes) * _MOST_ARITHMETIC
+
+    @property
+    def refits_for_free(self) -> bool:
+        """In a refittable engine, each node that reads a constant other than a layer's weights is a pass of its own."""
+        return bool(self._weights) and len(self._readers) <= len(self._nodes) * _MOST_UNFUSED
+
+    @property
+    def is_mostly_products(self) -> bool:
+        """As a transformer is."""
+        counts = collections.Counter(node.op_type for node in self._nodes)
+        return counts["MatMul"] > counts["Conv"]
