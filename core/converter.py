@@ -13,14 +13,10 @@ from core.failing_part import locate_failure
 from core.model.interface import input_specs, output_specs
 from core.preparation import prepare
 from core.record import FORMAT, EngineRecord, file_sha256
-from core.settings import Settings, Task
+from core.settings import Settings
 from core.subject import Subject
 from core.trials import Trial, Trials
-from core.verify.verdict import Status, Verdict
-
-
-def _has_no_answers(verdict: Verdict) -> bool:
-    return verdict.status is Status.VERIFIED and verdict.changed is None
+from core.verify.verdict import Status
 
 
 class Converter:
@@ -61,9 +57,6 @@ class Converter:
             yield Note("An earlier engine for the same graph was refitted with these weights, and verified again.")
         if trial.first_failure and trial.verdict.status is Status.VERIFIED:
             yield Note(f"The first {build.plan.precision.label} engine did not pass. {trial.first_failure}")
-        if self._prepared.exam.task is Task.DETECT and _has_no_answers(trial.verdict):
-            text = "The model finds no object in the test pictures, so no box was compared. Give samples of your own."
-            yield Note(text, important=True)
         yield from build.plan.notes(self._prepared.repaired.as_written)
         yield from self._prepared.subject.watch.notes()
         built = {spec.name: spec for spec in (*build.inputs, *build.outputs)}

@@ -99,6 +99,14 @@ def test_a_detector_that_does_not_suppress_or_moves_its_boxes_is_wrong(tmp_path)
         assert status(exam, lambda inputs: moved(run(inputs)), Precision.FP16) is Status.WRONG
 
 
+def test_a_detector_that_finds_nothing_is_not_called_verified(tmp_path):
+    model = models.detector()
+    gains = next(tensor for tensor in model.graph.initializer if tensor.name == "gains")
+    gains.raw_data = np.float32([4, 4, 16, 16, 0.2, 0.2, 0.2]).tobytes()
+    with wrapped(model, tmp_path, Camera()) as (exam, run):
+        assert status(exam, run) is Status.NOT_RUN
+
+
 def test_an_old_target_takes_the_frames_as_floats_and_says_so(tmp_path, command):
     model = models.save(models.classifier(), tmp_path)
     diagnosis = command("fix", model, "-o", tmp_path / "old.onnx", "--camera", "bgr", "--target", "8.2")["diagnosis"]

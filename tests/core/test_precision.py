@@ -215,11 +215,3 @@ def test_best_keeps_the_fastest_that_is_right(tmp_path, monkeypatch, int8_ms, in
     record = pipeline.convert(models.save(models.classifier(), tmp_path), settings, lambda event: None).record
     assert record.precision == kept and [item.precision for item in record.candidates] == ["fp32", "fp16", "int8"]
     assert any(said in note.text for note in record.notes)
-
-
-@pytest.mark.parametrize(("changed", "warns"), [(None, True), (0.0, False)])
-def test_a_detector_that_found_nothing_says_so(tmp_path, monkeypatch, changed, warns):
-    monkeypatch.setattr(Trials, "_verify", lambda trials, build: Verdict(Status.VERIFIED, "Planted.", changed=changed))
-    settings = Settings(Precision.FP32, timing=False, rebuild=True)
-    record = pipeline.convert(models.save(models.detector(), tmp_path), settings, lambda event: None).record
-    assert any("no box was compared" in note.text and note.important for note in record.notes) == warns
