@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.camera.options import Camera, parse_camera
+from core.camera.results import _Boxes
 from core.camera.wrap import camera_ready
 from core.errors import Refused, UsageError
 from core.exam import Exam
@@ -97,6 +98,17 @@ def test_a_detector_that_does_not_suppress_or_moves_its_boxes_is_wrong(tmp_path)
     with wrapped(models.detector(), tmp_path, Camera()) as (exam, run):
         assert status(exam, lambda inputs: doubled(run(inputs)), Precision.FP16) is Status.WRONG
         assert status(exam, lambda inputs: moved(run(inputs)), Precision.FP16) is Status.WRONG
+
+
+def test_a_detector_that_suppresses_across_classes_is_wrong(tmp_path, monkeypatch):
+    survivors = _Boxes._survivors
+
+    def whatever_the_class(boxes, splicer, low, high, classes):
+        return survivors(boxes, splicer, low, high, splicer.op("Mul", classes, 0.0))
+
+    monkeypatch.setattr(_Boxes, "_survivors", whatever_the_class)
+    with wrapped(models.detector(), tmp_path, Camera((96, 54))) as (exam, run):
+        assert status(exam, run) is status(exam, run, Precision.FP16) is Status.WRONG
 
 
 def test_a_detector_that_finds_nothing_is_not_called_verified(tmp_path):

@@ -77,6 +77,13 @@ def _has_partner(mine: Detections, theirs: Detections, limits: Limits) -> np.nda
     ).any(1)
 
 
+def _may_have_class(mine: Detections, classes: np.ndarray, choices: Detections, limits: Limits) -> np.ndarray:
+    """For each box and each of these classes: whether it is the box's own, or all but tied with that."""
+    is_close = choices.scores >= mine.scores[:, None] - limits.score_leeway
+    is_twin = is_close & (overlaps(mine.boxes, choices.boxes) > _SAME_BOX)
+    return (mine.classes[:, None] == classes) | (is_twin @ (choices.classes[:, None] == classes))
+
+
 def _last_places(answers: Detections, mine: Detections, theirs: Detections, limits: Limits) -> np.ndarray:
     """The end of a list that was cut off, by length or by score, may go either way."""
     lowest = mine.scores.min(initial=1)
@@ -101,11 +108,13 @@ class _Boxes(Reading):
             may_go, may_come = _last_places(old, wanted, given, limits), _last_places(new, given, wanted, limits)
             if RIVALS in expected:  # near ties in suppression can be told from faults
                 rivals = expected[RIVALS][row]
-                is_true = _has_partner(new, Detections(rivals[:, :4], rivals[:, 4], rivals[:, 5]), limits)
+                choices = Detections(rivals[:, :4], rivals[:, 4], rivals[:, 5])
+                is_true = _has_partner(new, choices, limits)
                 is_clipped = ((new.boxes[:, :2] <= 0) | (new.boxes[:, 2:] >= rivals[:, 2:4].max(0))).any(1)
                 unsuppressed = _rivalry(new, SUPPRESSING_OVERLAP + _EDGE) & ~is_clipped & ~is_clipped[:, None]
                 may_come |= is_true & ~np.tril(unsuppressed, -1).any(1)
                 is_near = overlaps(old.boxes, new.boxes) > SUPPRESSING_OVERLAP - _EDGE
+                is_near &= _may_have_class(old, new.classes, choices, limits)
                 may_go |= (is_near & (new.scores >= old.scores[:, None] - limits.score_leeway)).any(1)
             sides = ((~_has_partner(old, given, limits), may_go), (~_has_partner(new, wanted, limits), may_come))
             changed = max(int((is_alone & ~is_tie).sum()) for is_alone, is_tie in sides)
