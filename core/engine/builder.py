@@ -96,8 +96,8 @@ def _options(
     # TensorRT 8's plugin for it crashes without a cuDNN handle.
     normalises = any(node.op_type == "InstanceNormalization" for node in all_nodes(plan.model.graph.node))
     constraints = plan.constraints() if toolchain.precision_flags and flags else {}
-    saves_time = _may_save_time(settings, toolchain) and makeup.is_plain and not toolchain.optimization_levels
-    half_only = is_half and not constraints and (settings.quick or saves_time)
+    saves_time = _may_save_time(settings, toolchain) and not toolchain.optimization_levels
+    half_only = is_half and not constraints and (settings.quick or (saves_time and makeup.is_plain))
     is_desktop = toolchain.gpu is not None and not toolchain.gpu.shares_memory
     return {
         "ranges": {item.name: {"shapes": item.shapes, "values": item.values} for item in ranges},

@@ -1,6 +1,7 @@
 """What a model is made of, as far as that decides how it is best built."""
 
 import collections
+import functools
 import math
 
 import onnx
@@ -14,17 +15,10 @@ _MOST_ARITHMETIC, _MOST_UNFUSED = 0.03, 0.015  # shares of the nodes
 
 
 class Makeup:
+    """Nothing is computed until it is asked for, and most builds ask for little."""
+
     def __init__(self, model: onnx.ModelProto) -> None:
-        self._nodes = list(all_nodes(model.graph.node))
-        self._weights = layer_weights(model.graph)
-        self._sizes = {
-            name: math.prod(tensor.dims)
-            for name, tensor in constants_of(model.graph).items()
-            if tensor.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16) and name not in self._weights
-        }
-        self._readers = [
-            node for node in self._nodes if node.op_type not in _READ_AT_BUILD and self._sizes.keys() & node.input
-        ]
+        self._graph = model.graph
 
     @property
     def is_plain(self) -> bool:
@@ -43,3 +37,24 @@ class Makeup:
         """As a transformer is."""
         counts = collections.Counter(node.op_type for node in self._nodes)
         return counts["MatMul"] > counts["Conv"]
+
+    @functools.cached_property
+    def _nodes(self) -> list[onnx.NodeProto]:
+        return list(all_nodes(self._graph.node))
+
+    @functools.cached_property
+    def _weights(self) -> dict[str, onnx.TensorProto]:
+        return layer_weights(self._graph)
+
+    @functools.cached_property
+    def _sizes(self) -> dict[str, int]:
+        """Of the float constants other than layers' weights."""
+        return {
+            name: math.prod(tensor.dims)
+            for name, tensor in constants_of(self._graph).items()
+            if tensor.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.FLOAT16) and name not in self._weights
+        }
+
+    @functools.cached_property
+    def _readers(self) -> list[onnx.NodeProto]:
+        return [node for node in self._nodes if node.op_type not in _READ_AT_BUILD and self._sizes.keys() & node.input]
