@@ -124,21 +124,46 @@ def segmenter(classes=4):
     )
 
 
-def detector():
-    """A raw YOLO head of 3 classes over an 8x8 grid."""
-    centres = (np.indices((8, 8))[::-1].reshape(2, 64) + 0.5) * 8
+def detector(classes=3, batch=1, seed=1):
+    """A raw YOLO head over an 8x8 grid."""
+    centres, rows = (np.indices((8, 8))[::-1].reshape(2, 64) + 0.5) * 8, 4 + classes
     return make_model(
-        """net (float[1,3,64,64] images) => (float[1,7,64] output0) {
+        f"""net (float[{batch},3,64,64] images) => (float[{batch},{rows},64] output0) {{
             cells = Conv <strides = [8,8]> (images, k)
             flat = Reshape(cells, shape)
             unit = Sigmoid(flat)
             scaled = Mul(unit, gains)
             output0 = Add(scaled, offsets)
-        }""",
-        k=np.float32(np.random.default_rng(1).normal(0, 0.15, (7, 3, 8, 8))),
-        shape=[1, 7, 64],
-        gains=np.float32([4, 4, 16, 16, 1, 1, 1]).reshape(1, 7, 1),
-        offsets=np.float32(np.concatenate([centres, np.full((2, 64), 10), np.zeros((3, 64))]))[None],
+        }}""",
+        k=np.float32(np.random.default_rng(seed).normal(0, 0.15, (rows, 3, 8, 8))),
+        shape=[-1, rows, 64],
+        gains=np.float32([4, 4, 16, 16, *[1] * classes]).reshape(1, rows, 1),
+        offsets=np.float32(np.concatenate([centres, np.full((2, 64), 10), np.zeros((classes, 64))]))[None],
+    )
+
+
+def objectness_detector(classes=2, seed=1):
+    """A raw head as YOLOv5 exports it, with the anchors first and a Split."""
+    centres, columns = (np.indices((8, 8))[::-1].reshape(2, 64).T + 0.5) * 8, 5 + classes
+    return make_model(
+        f"""net (float[1,3,64,64] images) => (float[1,64,{columns}] output0) {{
+            cells = Conv <strides = [8,8]> (images, k)
+            flat = Reshape(cells, shape)
+            turned = Transpose <perm = [0,2,1]> (flat)
+            unit = Sigmoid(turned)
+            shifts, sides, scores = Split <axis = 2> (unit, parts)
+            moved = Mul(shifts, reach)
+            places = Add(moved, centres)
+            sizes = Mul(anchor, sides)
+            output0 = Concat <axis = 2> (places, sizes, scores)
+        }}""",
+        opset=18,
+        k=np.float32(np.random.default_rng(seed).normal(0, 0.15, (columns, 3, 8, 8))),
+        shape=[1, columns, 64],
+        parts=[2, 2, 1 + classes],
+        reach=np.float32(4),
+        centres=np.float32(centres)[None],
+        anchor=np.float32([[[40, 48]]]),
     )
 
 

@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 from onnx import TensorProto
 
+from core.camera.suppression import CANDIDATES, Suppression
 from core.model.splice import Splicer
 from core.samples.recipe import Placement
 from core.verify.cases import RIVALS
@@ -15,7 +16,6 @@ from core.verify.inputs import Tensors
 from core.verify.tasks.boxes import (
     CONFIDENT,
     MOST_CANDIDATES,
-    SUPPRESSING_OVERLAP,
     Detections,
     RawHead,
     best_of,
@@ -28,8 +28,7 @@ from core.verify.tasks.reading import Reading
 BOXES_SCOPE = "boxes/"  # these nodes stay in FP32, since FP16 is a whole pixel coarse past 1024
 
 _TOP_CLASSES = 5
-_CANDIDATES, _MOST_BOXES = 300, 100
-_ROUNDS = 8  # of suppression; a longer chain of boxes that each hide the next is not followed to its end
+_MOST_BOXES = 100
 
 
 class Results(ABC):
@@ -108,7 +107,7 @@ class _Boxes(Results):
 
     def __init__(self, reading: RawHead, anchors: int, frame: tuple[int, int], place: Placement) -> None:
         self._reading = reading
-        self._candidates, self._most = min(_CANDIDATES, anchors), min(_MOST_BOXES, anchors)
+        self._candidates, self._most = min(CANDIDATES, anchors), min(_MOST_BOXES, anchors)
         self._corner = np.array([place.left, place.top] * 2, np.float32)
         self._frame = np.array(frame * 2, np.float32)
         self._zoom = self._frame / np.array([place.width, place.height] * 2, np.float32)
@@ -134,7 +133,6 @@ class _Boxes(Results):
             return op("Transpose", table, perm=[0, 2, 1])
 
         def pick(table: str, places: str) -> str:
-            # After a gather along the last axis, TensorRT 8.5 gives every box the class of one of them.
             return turned(op("GatherND", turned(table), turned(places), batch_dims=1))
 
         head = raw if reading.anchors_last else turned(raw)  # [batch, columns, anchors]
@@ -144,16 +142,14 @@ class _Boxes(Results):
         scores, places = top(scores, self._candidates)
         splicer.scope = BOXES_SCOPE
         best = pick(head, places)
-        per_class, countdown = rows(best, first, end), np.arange(end - first, 0, -1, dtype=np.float32).reshape(1, -1, 1)
-        is_best = op("Cast", op("Equal", per_class, splicer.largest(per_class, axis=1)), to=TensorProto.FLOAT)
-        classes = op("Sub", float(end - first), splicer.largest(op("Mul", is_best, countdown), axis=1))
-        centres, halves = rows(best, 0, 2), op("Mul", rows(best, 2, 4), 0.5)
-        low, high = op("Sub", centres, halves), op("Add", centres, halves)
-        kept = self._survivors(splicer, low, high, classes)
+        classes = op("Cast", op("ArgMax", rows(best, first, end), axis=1), to=TensorProto.FLOAT)
+        suppression = Suppression(splicer, self._candidates)
+        scores = suppression.as_row(scores)
+        found, kept = suppression.survivors([*(rows(best, row, row + 1) for row in range(4)), classes])
         is_confident = op("Cast", op("Greater", scores, CONFIDENT), to=TensorProto.FLOAT)
         scores, places = top(op("Mul", op("Mul", scores, kept), is_confident), self._most)
         is_live = op("Cast", op("Greater", scores, 0.0), to=TensorProto.FLOAT)
-        final = pick(op("Concat", low, high, classes, axis=1), places)
+        final = pick(op("Concat", found.left, found.top, found.right, found.bottom, found.kind, axis=1), places)
         corner, zoom, frame = (values.reshape(1, 4, 1) for values in (self._corner, self._zoom, self._frame))
         boxes = op("Min", op("Relu", op("Mul", op("Sub", rows(final, 0, 4), corner), zoom)), frame)
         op("Transpose", op("Mul", boxes, is_live), into="boxes", perm=[0, 2, 1])
@@ -179,24 +175,3 @@ class _Boxes(Results):
         in_frame = np.clip((found.boxes - self._corner) * self._zoom, 0, self._frame)
         table = np.column_stack([in_frame, found.scores, found.classes])[:rows].astype(np.float32)
         return np.pad(table, [(0, rows - len(table)), (0, 0)])
-
-    def _survivors(self, splicer: Splicer, low: str, high: str, classes: str) -> str:
-        """1 for each box that no better survivor of its class overlaps. Each round settles one more link of a chain."""
-        op = splicer.op
-
-        def pairs(kind: str, values: str) -> str:
-            return op(kind, op("Unsqueeze", values, [3]), op("Unsqueeze", values, [2]))
-
-        def product(sides: str) -> str:
-            return op("Mul", op("Slice", sides, [0], [1], [1]), op("Slice", sides, [1], [2], [1]))
-
-        shared = product(op("Relu", op("Sub", pairs("Min", high), pairs("Max", low))))
-        both = pairs("Add", product(op("Sub", high, low)))
-        overlap = op("Greater", shared, op("Mul", both, SUPPRESSING_OVERLAP / (1 + SUPPRESSING_OVERLAP)))
-        rivals = op("Cast", op("And", overlap, pairs("Equal", classes)), to=TensorProto.FLOAT)
-        is_better = np.triu(np.ones((1, self._candidates, self._candidates), np.float32), 1)
-        hides = op("Mul", op("Squeeze", rivals, [1]), is_better)
-        kept = op("Relu", op("Sub", 1.0, op("ReduceSum", hides, [1])))
-        for _ in range(_ROUNDS - 1):
-            kept = op("Relu", op("Sub", 1.0, op("MatMul", kept, hides)))
-        return kept

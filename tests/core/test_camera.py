@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from core.camera.options import Camera, parse_camera
-from core.camera.results import _Boxes
+from core.camera.suppression import Suppression
 from core.camera.wrap import camera_ready
 from core.errors import Refused, UsageError
 from core.exam import Exam
@@ -18,6 +18,7 @@ from core.samples.recipe import Fit, Recipe
 from core.settings import Precision, Settings
 from core.subject import open_subject
 from core.verify.judge import judge
+from core.verify.tasks.boxes import best_of
 from core.verify.verdict import Status
 from tests import models
 
@@ -36,15 +37,6 @@ def status(exam, run, precision=Precision.FP32):
     return judge(exam.cases, lambda inputs: (run(inputs), ()), exam.standard(precision)).status
 
 
-def objectness_detector():
-    model = models.detector()
-    model.graph.node[-1].output[0] = "columns"
-    model.graph.node.append(onnx.helper.make_node("Transpose", ["columns"], ["output0"], perm=[0, 2, 1]))
-    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info("output0", 1, [1, 64, 7]))
-    model.opset_import[0].version = 18
-    return model
-
-
 def names_its_output_scores():
     model = models.classifier()
     model.graph.node[-1].output[0] = model.graph.output[0].name = "scores"
@@ -61,7 +53,7 @@ BOXES = ["boxes", "scores", "classes", "count"]
         (names_its_output_scores, ["classes", "scores"]),
         (models.segmenter, ["mask"]),
         (models.detector, BOXES),
-        (objectness_detector, BOXES),
+        (models.objectness_detector, BOXES),
         (models.convnet, ["features", "pooled"]),
     ],
 )
@@ -101,14 +93,25 @@ def test_a_detector_that_does_not_suppress_or_moves_its_boxes_is_wrong(tmp_path)
 
 
 def test_a_detector_that_suppresses_across_classes_is_wrong(tmp_path, monkeypatch):
-    survivors = _Boxes._survivors
+    survivors = Suppression.survivors
 
-    def whatever_the_class(boxes, splicer, low, high, classes):
-        return survivors(boxes, splicer, low, high, splicer.op("Mul", classes, 0.0))
+    def whatever_the_class(suppression, fields):
+        _, kept = survivors(suppression, [*fields[:4], suppression._op("Mul", fields[4], 0.0)])
+        return survivors(suppression, fields)[0], kept
 
-    monkeypatch.setattr(_Boxes, "_survivors", whatever_the_class)
+    monkeypatch.setattr(Suppression, "survivors", whatever_the_class)
     with wrapped(models.detector(), tmp_path, Camera((96, 54))) as (exam, run):
         assert status(exam, run) is status(exam, run, Precision.FP16) is Status.WRONG
+
+
+def test_tied_boxes_in_a_letterboxs_bars_may_come_in_any_order(tmp_path, monkeypatch):
+    def last_first(boxes, scores, classes, *limits):
+        return best_of(boxes[::-1], scores[::-1], classes[::-1], *limits)
+
+    monkeypatch.setattr("core.camera.results.best_of", last_first)
+    with wrapped(models.detector(), tmp_path, Camera((96, 54))) as (exam, run):
+        verdict = judge(exam.cases, lambda inputs: (run(inputs), ()), exam.standard(Precision.FP32))
+    assert verdict.status is Status.VERIFIED and "near ties" in verdict.agreement
 
 
 def test_a_detector_that_finds_nothing_is_not_called_verified(tmp_path):

@@ -21,6 +21,7 @@ MOST_CANDIDATES = 1000
 _SAME_BOX = 0.95  # the overlap above which two rows are one detection
 _EDGE = 0.05  # overlaps this close to the suppressing one may fall on either side
 _SLACK = 0.003  # of the picture, added around each box so that rounding does not ruin a tiny one
+_HAIR = 0.001  # pixels, so that boxes which the frame's edge has cut to a line still overlap along it
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class _Boxes(Reading):
                 is_clipped = ((new.boxes[:, :2] <= 0) | (new.boxes[:, 2:] >= rivals[:, 2:4].max(0))).any(1)
                 unsuppressed = _rivalry(new, SUPPRESSING_OVERLAP + _EDGE) & ~is_clipped & ~is_clipped[:, None]
                 may_come |= is_true & ~np.tril(unsuppressed, -1).any(1)
-                is_near = overlaps(old.boxes, new.boxes) > SUPPRESSING_OVERLAP - _EDGE
+                is_near = overlaps(old.boxes, new.boxes, _HAIR) > SUPPRESSING_OVERLAP - _EDGE
                 is_near &= _may_have_class(old, new.classes, choices, limits)
                 may_go |= (is_near & (new.scores >= old.scores[:, None] - limits.score_leeway)).any(1)
             sides = ((~_has_partner(old, given, limits), may_go), (~_has_partner(new, wanted, limits), may_come))
