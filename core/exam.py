@@ -8,7 +8,7 @@ import threading
 from core.events import Note
 from core.samples.folder import list_samples
 from core.samples.proposal import picture_port, propose_recipe
-from core.samples.recipe import Recipe
+from core.samples.recipe import IS_A_GUESS, Recipe
 from core.samples.samples import Samples
 from core.settings import Precision, Settings, Task
 from core.shapes.ranges import InputRange
@@ -90,8 +90,7 @@ class Exam:
         notes = [Note(self.samples.summary)] if self.samples else []
         is_used = self._subject.camera or (self._listing and self._listing.are_pictures)
         if is_used and not self._settings.recipe:
-            text = f"The recipe '{self.recipe}' is a guess. It has to be the one that the model was trained with."
-            notes.append(Note(text, important=True))
+            notes.append(Note(f"The recipe '{self.recipe}' {IS_A_GUESS}", important=True))
         _ = self._settings.task and self.reading
         return notes
 
@@ -112,4 +111,5 @@ class Exam:
             self.reading,
             by_answers,
             (self.port.name, recipe) if draws and self.port and recipe else None,
+            bool(subject.camera and subject.camera.task),
         )

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QWidget
 from core.errors import Failure
 from core.job import Job
 from core.results import SamplesPreview
+from core.samples.recipe import IS_A_GUESS
 from core.settings import Precision, Settings, Task
 from gui.job_slot import JobSlot
 from gui.widgets import (
@@ -133,7 +134,7 @@ def _facts(preview: SamplesPreview, settings: Settings) -> list[Part]:
         text = f"Recipe: {str(recipe).replace(',', ', ')}. Values from {min(ends):.3g} to {max(ends):.3g}."
         facts.append(paragraph(text, "muted"))
         if not settings.recipe:
-            facts.append(warning("The recipe is a guess. It has to be the one that the model was trained with."))
+            facts.append(warning(f"The recipe {IS_A_GUESS}"))
     return facts
 
 

@@ -10,6 +10,8 @@ from core.errors import UsageError
 
 Triple = tuple[float, float, float]
 
+IS_A_GUESS = "is a guess. It has to be the one that the model was trained with."
+
 
 class Fit(str, Enum):
     RESIZE = "resize"  # stretched to the input's size

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from core.units import count_of, some_of
-from core.verify.cases import RIVALS, Case, Cases
+from core.verify.cases import Case, Cases
 from core.verify.compare import SCALE_LIMIT, SMALLEST_SCALE, Difference, compare, percent, widened
 from core.verify.inputs import Tensors
 from core.verify.ranked import match_rows
@@ -49,7 +49,6 @@ class _Hearing:
         self._made_up = self._real = 0
         self._tally = Tally()
         self._all_read = True
-        self._gives_only_boxes = False
         self._worst_sample: tuple[tuple[float, ...], WorstSample] | None = None
 
     def add(self, case: Case, actual: Tensors, unwritten: Collection[str]) -> None:
@@ -68,7 +67,6 @@ class _Hearing:
             if difference.error is not None and case.expected[name].dtype.kind == "f":
                 sides = (case.expected[name], actual[name])
                 self._energies[name] += [np.square(side[np.isfinite(side)], dtype=np.float64).sum() for side in sides]
-        self._gives_only_boxes |= RIVALS in case.expected
         self._points.add(sample.point)
         self._real += len(sample.names)
         self._made_up += not sample.names
@@ -88,7 +86,7 @@ class _Hearing:
         if wrong := [output for output in outputs if output.status is Status.WRONG]:
             others = f" Also wrong: {some_of([output.name for output in wrong[1:]])}." if wrong[1:] else ""
             reason = f"The output '{wrong[0].name}' differs from {standard.source}: {wrong[0].detail}.{others}"
-        elif self._gives_only_boxes and not self._tally.answers:  # two empty lists prove nothing
+        elif standard.needs_answers and not self._tally.answers:  # two empty lists prove nothing
             return not_run("The model finds no object in the test pictures, so give samples that show some.")
         else:
             subject = "the output matches" if len(outputs) == 1 else f"all {len(outputs)} outputs match"

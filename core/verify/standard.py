@@ -25,6 +25,7 @@ class Standard:
     reading: Reading | None = None
     by_answers: bool = False  # the reading's answers are held to the budget; otherwise they are only reported
     pictures: tuple[str, Recipe] | None = None  # the input that can be drawn, and how it was made
+    needs_answers: bool = False  # they are all that the outputs hold
 
 
 def limits_for(model: onnx.ModelProto, precision: Precision, budget: float | None, by_answers: bool) -> Limits:
