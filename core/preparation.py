@@ -13,6 +13,7 @@ from core.engine.client import RunnerClient
 from core.errors import MissingRequirement
 from core.events import Diagnosed, Emit, ShapesChosen, Stage, StageStarted
 from core.exam import Exam
+from core.precision.opset import at_least_opset
 from core.repair.findings import Diagnosis
 from core.repair.parser import Parser
 from core.repair.repair import Ranges, Repaired, Repairer, check_codes
@@ -29,6 +30,9 @@ class Prepared:
     subject: Subject
     repaired: Repaired
     exam: Exam
+
+    def at_least_opset(self, opset: int) -> onnx.ModelProto:
+        return at_least_opset(self.repaired.model, self.subject.workbench, self.repaired.target, opset)
 
 
 def prepare(subject: Subject, settings: Settings, runner: RunnerClient, emit: Emit) -> Prepared:

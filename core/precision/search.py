@@ -24,6 +24,7 @@ _UNUSABLE = 1e6
 
 # The model with a lower precision imitated in these nodes.
 Degrade = Callable[[Collection[str]], onnx.ModelProto]
+WITH_ROOM = 0.7  # the share of the limits that an imitation may use, to leave some for what it cannot see
 
 
 class Search:
