@@ -69,14 +69,13 @@ def host_pipeline(kind: str, session: Session, frame: np.ndarray, launch: Callab
 
 
 def camera_pipeline(session: Session, frame: np.ndarray, launch: Callable[[], None]) -> Callable[[], object]:
-    frames = session.inputs[0].array
+    """The steps of the exported infer.py."""
 
     def run() -> object:
-        frames[0] = frame  # NumPy skips this for a frame that is already there
-        session.upload()
+        session.cuda.memcpy_htod_async(session.inputs[0].address, frame, session.stream)
         launch()
         session.download()
-        return [buffer.array for buffer in session.outputs]
+        return [buffer.array.copy() for buffer in session.outputs]
 
     return run
 
@@ -102,11 +101,13 @@ def main(engines: dict[str, str], kind: str = "", frame: str = "") -> dict[str, 
         return in_turns({name: lambda it=it: measure(*it, _SECONDS, True)["median_ms"] for name, it in loaded.items()})
     peer, ours, picture = loaded["peer"][0], loaded["camera"][0], np.load(frame)
     peer_graph, our_graph = (CudaGraph(session.stream.handle, session.try_enqueue) for session in (peer, ours))
+    pinned = ours.inputs[0].array
+    pinned[0] = picture
     pipelines = {
         "peer": host_pipeline(kind, peer, picture, peer.enqueue),
         "peer with a graph": host_pipeline(kind, peer, picture, peer_graph.launch),
         "ours": camera_pipeline(ours, picture, our_graph.launch),
-        "ours from pinned memory": camera_pipeline(ours, ours.inputs[0].array[0], our_graph.launch),
+        "ours from pinned memory": camera_pipeline(ours, pinned, our_graph.launch),
     }
     return in_turns({name: lambda run=run: wall_ms(run) for name, run in pipelines.items()})
 

@@ -111,3 +111,12 @@ def test_an_output_sized_by_the_data(exported, toolchain, tmp_path):
     )
     for python in exported(model, indices_too=False):
         assert_one_engine_takes([{"x": noise(30)}, {"x": noise(30) + 1}], model, python, tmp_path)
+
+
+def test_a_large_input_is_right_whatever_its_type_and_order(exported, tmp_path):
+    model, x = models.make_model("net (float[200,300] x) => (float[200,300] y) { y = Relu(x) }"), noise(200, 300)
+    for python in exported(model, indices_too=False):
+        assert_one_engine_takes([{"x": x}, {"x": np.asfortranarray(x + 1)}], model, python, tmp_path)
+        np.savez(tmp_path / "in.npz", x=np.float64(x))
+        python("infer.py", tmp_path / "in.npz", "--save", tmp_path / "out.npz")
+        assert_as_the_model(model, {"x": x}, tmp_path / "out.npz")
