@@ -60,12 +60,12 @@ class Trials:
     def run(self, precision: Precision) -> Trial:
         """The first trial that is not wrong, or else the last. Raises a Failure if there is none."""
         if self.cannot_verify:
-            return self._attempt(self._planner.unconfirmed_plan(precision, self._uses_own_calibrator), self._settings)
+            return self._attempt(self._planner.unconfirmed_plan(precision, self._uses_own_calibrator), shortcuts=False)
         plans = self._planner.plans(precision, self._uses_own_calibrator)
-        trial = first = self._attempt(next(plans), self._settings)
+        trial = first = self._attempt(next(plans))
         with contextlib.suppress(Refused):  # a careful plan that does not build leaves the verdict as it was
             while trial.verdict.status is Status.WRONG and (plan := next(plans, None)):
-                trial = dataclasses.replace(self._attempt(plan, self._settings), first_failure=first.verdict.reason)
+                trial = dataclasses.replace(self._attempt(plan), first_failure=first.verdict.reason)
         if trial.verdict.status is Status.VERIFIED and (
             self._settings.timing or self._settings.precision is Precision.BEST
         ):
@@ -76,16 +76,18 @@ class Trials:
     def _uses_own_calibrator(self) -> bool:
         return self._settings.dla_core is not None and self._runner.toolchain.calibrators
 
-    def _attempt(self, plan: Plan, settings: Settings) -> Trial:
+    def _attempt(self, plan: Plan, shortcuts: bool = True) -> Trial:
         kept = f", {len(plan.keep_float)} in FP32" * bool(plan.keep_float)
         self._emit(StageStarted(Stage.BUILD, plan.precision.label + kept))
         started, workbench, ranges = time.monotonic(), self._prepared.subject.workbench, self._prepared.repaired.ranges
         self._start_reference()
-        build = self._retry.run(lambda given: build_engine(self._runner, workbench, plan, ranges, given), settings)
+        build = self._retry.run(
+            lambda given: build_engine(self._runner, workbench, plan, ranges, given, shortcuts), self._settings
+        )
         self.build_seconds += time.monotonic() - started
         verdict = self._verify(build)
-        if build.is_refitted and verdict.status is not Status.VERIFIED:
-            return self._attempt(plan, dataclasses.replace(settings, rebuild=True))
+        if build.took_shortcut and verdict.status is not Status.VERIFIED:
+            return self._attempt(plan, shortcuts=False)
         return Trial(build, verdict)
 
     def _start_reference(self) -> None:

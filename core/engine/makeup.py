@@ -6,6 +6,7 @@ import math
 
 import onnx
 
+from core.engine.compiled_head import head_arithmetic
 from core.model.skeleton import layer_weights
 from core.model.walk import all_nodes, constants_of
 
@@ -30,13 +31,23 @@ class Makeup:
     @property
     def refits_for_free(self) -> bool:
         """In a refittable engine, each node that reads a constant other than a layer's weights is a pass of its own."""
-        return bool(self._weights) and len(self._readers) <= len(self._nodes) * _MOST_UNFUSED
+        return self._are_few(len(self._readers))
+
+    @property
+    def head_to_compile(self) -> list[int]:
+        """Where a model's last nodes are all that stands in the way of a free refit, their positions."""
+        nodes = self._graph.node
+        head = [at for at in head_arithmetic(self._graph) if self._sizes.keys() & nodes[at].input]
+        return head if not self.refits_for_free and self._are_few(len(self._readers) - len(head)) else []
 
     @property
     def is_mostly_products(self) -> bool:
         """As a transformer is."""
         counts = collections.Counter(node.op_type for node in self._nodes)
         return counts["MatMul"] > counts["Conv"]
+
+    def _are_few(self, unfused: int) -> bool:
+        return bool(self._weights) and unfused <= len(self._nodes) * _MOST_UNFUSED
 
     @functools.cached_property
     def _nodes(self) -> list[onnx.NodeProto]:

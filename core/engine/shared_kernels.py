@@ -32,8 +32,7 @@ def with_scalars_folded(model: onnx.ModelProto, workbench: Workbench, kept: Coll
     """Moves those just before an unpadded convolution into its weights, for free. Nodes in `kept` stay."""
     if not (learned := _learned_scalars(model, workbench)):
         return model
-    splicer = Splicer(model, workbench)
-    graph, constants = splicer.graph, constants_of(model.graph, nested=False)
+    graph, constants = model.graph, constants_of(model.graph, nested=False)
     readers = collections.Counter(name for node in graph.node for name in names_read(node))
     readers.update(port.name for port in graph.output)
     steps = {
@@ -44,9 +43,16 @@ def with_scalars_folded(model: onnx.ModelProto, workbench: Workbench, kept: Coll
         and scalar.rank <= 1  # a higher one could add axes
         and (node.op_type == "Add" or 1 / _MOST_GAIN <= abs(scalar.value) <= _MOST_GAIN)
     }
-    for conv in graph.node:
-        if not (_is_unpadded_conv(conv) and conv.input[0] in steps and {*conv.input[1:]} <= {*constants, ""}):
-            continue
+    known = {*constants, ""}
+    takers = [
+        position
+        for position, node in enumerate(graph.node)
+        if _is_unpadded_conv(node) and node.input[0] in steps and known.issuperset(node.input[1:])
+    ]
+    if not takers:
+        return model
+    splicer = Splicer(model, workbench)
+    for conv in (splicer.graph.node[position] for position in takers):
         kernel, *biases = (workbench.values(constants[name]).astype(np.float64) for name in conv.input[1:] if name)
         source, bias = conv.input[0], sum(biases, np.zeros(len(kernel)))
         while source in steps:
@@ -58,7 +64,7 @@ def with_scalars_folded(model: onnx.ModelProto, workbench: Workbench, kept: Coll
             source = node.input[1 - scalar.slot]
             conv.name = f"{node_label(node)} + {node_label(conv)}"  # as TensorRT names what it fuses
         conv.input[:] = [source, *(splicer.constant(values.astype(np.float32)) for values in (kernel, bias))]
-    splicer.keep(graph.node)
+    splicer.keep(splicer.graph.node)
     return splicer.finish()
 
 

@@ -3,6 +3,8 @@
 import pytest
 
 from benchmarks import networks
+from core.engine.makeup import Makeup
+from core.events import Stage, StageStarted
 from core.pipeline import convert
 from core.settings import Precision, Settings
 from core.trials import Trials
@@ -75,13 +77,31 @@ def test_tensorrts_own_calibrator_takes_the_same_samples(tmp_path, monkeypatch, 
     assert sum("Calibrated batch" in getattr(event, "text", "") for event in events) == 6
 
 
-def test_a_retrained_model_is_refitted_and_verified_again(record_of, toolchain):
-    if not toolchain.refits:
-        pytest.skip("this TensorRT does not refit")
-    first = record_of(models.classifier("1,3,32,32"), "--no-timing", "--rebuild")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda seed: models.classifier("1,3,32,32", seed),
+        lambda seed: models.detector(seed=seed),
+        lambda seed: models.objectness_detector(1, seed),
+        lambda seed: models.objectness_detector(3, seed),
+    ],
+)
+def test_a_retrained_model_is_refitted_and_verified_again(record_of, toolchain, make):
+    if not toolchain.refits or (toolchain.optimization_levels and not Makeup(make(0)).refits_for_free):
+        pytest.skip("this TensorRT does not refit it")
+    first = record_of(make(0), "--no-timing", "--rebuild")
     seed = int(first["engine_sha256"][:8], 16) + sum(map(ord, first["created"]))  # never seen by the shared cache
-    second = record_of(models.classifier("1,3,32,32", seed), "--no-timing")
+    second = record_of(make(seed), "--no-timing")
     assert any("refitted" in note["text"] for note in second["notes"])
+
+
+def test_a_compiled_head_that_is_wrong_gives_way_to_a_plain_build(tmp_path, toolchain, monkeypatch):
+    if not toolchain.refits or toolchain.optimization_levels:
+        pytest.skip("this TensorRT compiles no head for us")
+    monkeypatch.setattr("core.engine.builder.with_head_compiled", lambda *arguments: models.detector(seed=2))
+    events, settings = [], Settings(Precision.FP32, timing=False, rebuild=True)
+    record = convert(models.save(models.detector(), tmp_path), settings, events.append).record
+    assert record.verdict.status is Status.VERIFIED and events.count(StageStarted(Stage.BUILD, "FP32")) == 2
 
 
 @pytest.mark.parametrize(
@@ -103,3 +123,17 @@ def test_camera_engines_give_final_results_as_a_cuda_graph(record_of, command, t
 def test_a_camera_engine_tells_eighty_classes_apart(record_of):
     record = record_of(networks.detector(), "--camera", "1280x720", "--precision", "fp32", "--no-timing", "--rebuild")
     assert record["verdict"]["status"] == "verified" and record["verdict"]["changed"] == 0
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        (models.detector(1), ("--precision", "fp32")),
+        (models.detector(2), ("--precision", "fp16")),
+        (models.detector(20, "N"), ("--precision", "fp32", "--shape", "images=1x3x64x64,2x3x64x64,4x3x64x64")),
+        (models.objectness_detector(), ("--precision", "fp32")),
+    ],
+)
+def test_a_camera_engine_suppresses_within_each_class_for_any_head(record_of, model, options):
+    record = record_of(model, "--camera", "bgr", "--no-timing", "--rebuild", *options)
+    assert record["verdict"]["changed"] == 0 and not record["kept_float"]
