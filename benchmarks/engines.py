@@ -65,8 +65,8 @@ def frame_times(folders: list[Path], python: str, frame: Path) -> None:
         engines = {kind: folder / f"{kind}.engine" for kind in ("peer", "camera")}
         rows.append(ms := on_gpu(python, engines=engines, kind=folder.name, frame=frame))
         print(f"{folder.name}, frame to result: " + "; ".join(f"{kind} {ms[kind]:.2f} ms" for kind in ms))
-    for peer in ("peer", "peer with a graph") if rows else ():
-        print(f"Geometric mean against the {peer}: {geometric_mean(ms[peer] / ms['ours'] for ms in rows):.1f}x")
+    for peer in ("peer", "peer with a graph", "tuned peer") if rows else ():
+        print(f"Geometric mean against the {peer}: {geometric_mean(ms[peer] / ms['ours'] for ms in rows):.2f}x")
 
 
 def main(names: list[str], root: Path) -> None:

@@ -29,7 +29,18 @@ def load(library: Library, path: str) -> tuple[Session, dict[str, Any]]:
     return session, inputs
 
 
-def host_pipeline(kind: str, session: Session, frame: np.ndarray, launch: Callable[[], None]) -> Callable[[], object]:
+def tuned_argmax(planes: np.ndarray) -> np.ndarray:
+    """Several times quicker than NumPy's or OpenCV's own along the first axis."""
+    best, labels = planes[0].copy(), np.zeros(planes.shape[1:], np.uint8)
+    for index in range(1, len(planes)):
+        np.maximum(labels, (planes[index] > best).view(np.uint8) * np.uint8(index), out=labels)
+        np.maximum(best, planes[index], out=best)
+    return labels
+
+
+def host_pipeline(
+    kind: str, session: Session, frame: np.ndarray, launch: Callable[[], None], tuned: bool = False
+) -> Callable[[], object]:
     """What a careful user writes around a plain engine: OpenCV scales, and NumPy writes straight to pinned memory."""
     import cv2
 
@@ -44,7 +55,7 @@ def host_pipeline(kind: str, session: Session, frame: np.ndarray, launch: Callab
 
     def decode() -> object:
         if kind == "segmenter":
-            return output.argmax(0)
+            return tuned_argmax(output) if tuned else output.argmax(0)
         if kind == "classifier":
             scores = np.exp(output - output.max())
             best = np.argpartition(-scores, 5)[:5]
@@ -106,6 +117,7 @@ def main(engines: dict[str, str], kind: str = "", frame: str = "") -> dict[str, 
     pipelines = {
         "peer": host_pipeline(kind, peer, picture, peer.enqueue),
         "peer with a graph": host_pipeline(kind, peer, picture, peer_graph.launch),
+        "tuned peer": host_pipeline(kind, peer, picture, peer.enqueue, tuned=True),
         "ours": camera_pipeline(ours, picture, our_graph.launch),
         "ours from pinned memory": camera_pipeline(ours, pinned, our_graph.launch),
     }
